@@ -1,0 +1,5 @@
+"""`python -m audiotag`."""
+
+from audiotag.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""From files to frames: the one path that every command shares."""

@@ -1,0 +1,1 @@
+"""The plugins that ship with audiotag. They register through entry points, as any other does."""

@@ -1,0 +1,1 @@
+"""Datasets: tracks, targets and splits."""
