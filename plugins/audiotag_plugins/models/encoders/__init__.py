@@ -1,0 +1,1 @@
+"""Encoders: models that turn the frames of a track into one vector."""
