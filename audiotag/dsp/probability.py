@@ -1,0 +1,31 @@
+"""Between log-odds and probabilities, and the loss that both training and calibration minimise."""
+
+import numpy as np
+
+from audiotag.plugin import FloatArray, TargetKind
+
+MIN_PROBABILITY = 1e-7
+
+
+def from_scores(scores: FloatArray, kind: TargetKind) -> FloatArray:
+    """(n, n_labels) log-odds -> a sigmoid of each for "presence", otherwise a softmax of each row."""
+    if kind == "presence":
+        return 1 / (1 + np.exp(-np.clip(scores, -60, 60)))
+    odds: FloatArray = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60))
+    odds /= odds.sum(axis=1, keepdims=True)
+    return odds
+
+
+def log_odds(probabilities: FloatArray) -> FloatArray:
+    """The inverse of the sigmoid, kept finite."""
+    clipped = np.clip(probabilities, MIN_PROBABILITY, 1 - MIN_PROBABILITY)
+    return np.log(clipped / (1 - clipped))
+
+
+def cross_entropy(probabilities: FloatArray, targets: FloatArray, kind: TargetKind) -> FloatArray:
+    """In nats a row: (n_labels,) for "presence", whose labels are independent; otherwise (1,)."""
+    terms = targets * np.log(np.maximum(probabilities, MIN_PROBABILITY))
+    if kind == "presence":
+        terms += (1 - targets) * np.log(np.maximum(1 - probabilities, MIN_PROBABILITY))
+    by_label: FloatArray = -terms.mean(axis=0, dtype=np.float64)
+    return by_label if kind == "presence" else by_label.sum(keepdims=True)

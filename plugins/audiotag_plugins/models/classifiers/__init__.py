@@ -1,0 +1,1 @@
+"""The classifiers: `logistic`, `svm` and `passthrough`."""
