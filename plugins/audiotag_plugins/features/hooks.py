@@ -16,4 +16,14 @@ def audiotag_features() -> list[FeatureSpec]:
             target="audiotag_plugins.features.mfcc:Mfcc",
             description="Mel cepstrum: the DCT of lm, or HTK's form",
         ),
+        FeatureSpec(
+            name="gfcc",
+            target="audiotag_plugins.features.gfcc:Gfcc",
+            description="Timbre: gammatone cepstral coefficients 1 to 13",
+        ),
+        FeatureSpec(
+            name="scale",
+            target="audiotag_plugins.features.scale:Scale",
+            description="Rhythm at any tempo: the scale transform of the onsets' autocorrelation",
+        ),
     ]

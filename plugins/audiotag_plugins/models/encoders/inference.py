@@ -1,0 +1,152 @@
+"""Variational inference for Gaussian topics, under either prior on proportions.
+
+A corpus larger than one batch is fitted by stochastic variational inference (Hoffman, Blei, Wang and
+Paisley, 2013), at a cost in time and memory that does not depend on its size. One that fits in a batch
+is fitted by coordinate ascent, under which the bound never falls.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from audiotag.plugin import FloatArray, IntArray
+from audiotag_plugins.models.encoders import normal_wishart as nw
+from audiotag_plugins.models.encoders.assignment import Assignment, assign
+from audiotag_plugins.models.encoders.merging import merge_topics
+from audiotag_plugins.models.encoders.proportions import Dirichlet, StickBreaking
+from audiotag_plugins.models.encoders.sampling import Batch, cluster, draw, standardisation
+
+FRAMES_PER_VISIT = 128
+"""A step looks at this many frames of a track. Neighbouring frames are alike, so more tracks teach more."""
+START_ROUNDS = 10
+MIN_VARIANCE = 1e-4
+"""Relative to the corpus. Keeps covariances invertible when columns are constant or repeat each other."""
+FORGETTING = 0.5
+SETTLING_SHARE = 0.25
+"""The last share of the steps is averaged, to remove the noise of sampling."""
+MERGE_EVERY = 4
+CONVERGED_NATS_PER_FRAME = 1e-5
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """Maps frames to zero mean and unit covariance, where float32 is precise enough for quadratic forms."""
+
+    centre: FloatArray
+    matrix: FloatArray
+
+    def extended(self, frames: FloatArray) -> FloatArray:
+        return nw.extend(np.asarray((frames - self.centre) @ self.matrix, np.float32))
+
+
+@dataclass(frozen=True)
+class Model:
+    """The corpus-wide part of the posterior."""
+
+    whitening: Whitening
+    topic_prior: nw.NormalWishart
+    topics: nw.Topics
+    proportions: Dirichlet
+
+    @cached_property
+    def packed(self) -> FloatArray:
+        return nw.pack(self.topics.forms)
+
+    def gaussians(self) -> tuple[FloatArray, FloatArray]:
+        """Each topic's mean, and the inverse of its expected precision, in the units of the frames."""
+        total = self.topics.moments + self.topic_prior.moments
+        means = total[:, 0, 1:] / total[:, 0, :1]
+        scatters = total[:, 1:, 1:] - total[:, 1:, :1] * means[:, None, :]
+        covariances = scatters / (self.topics.moments[:, :1, :1] + self.topic_prior.degrees)
+        back = np.linalg.inv(self.whitening.matrix)
+        return means @ back + self.whitening.centre, back.T @ covariances @ back
+
+    def assign(self, extended: FloatArray, lengths: IntArray, counts: FloatArray | None = None) -> Assignment:
+        return assign(extended, lengths, self.packed, self.proportions.pseudocounts, counts)
+
+    def bound(self, assignment: Assignment) -> float:
+        """The lower bound on the log evidence of the assigned frames, once whitened."""
+        topics = float(self.topics.bounds(assignment.moments).sum())
+        return topics + assignment.entropy + self.proportions.bound(assignment.counts, scale=1)
+
+    def updated(self, assignment: Assignment, *, scale: float, rate: float) -> Model:
+        """After a natural-gradient step of size `rate`, with each assigned track standing for `scale`."""
+        moments = (1 - rate) * self.topics.moments + rate * scale * assignment.moments
+        proportions = self.proportions.updated(assignment.counts, scale=scale, rate=rate)
+        return replace(self, topics=self.topic_prior.posterior(moments), proportions=proportions)
+
+    def pruned(self, assignment: Assignment, *, scale: float) -> tuple[Model, Assignment]:
+        """Without the topics that an HDP does not need. LDA keeps them all."""
+        if not isinstance(self.proportions, StickBreaking):
+            return self, assignment
+        topics, proportions, assignment = merge_topics(
+            self.topic_prior, self.topics, self.proportions, assignment, scale=scale
+        )
+        return replace(self, topics=topics, proportions=proportions), assignment
+
+
+def fit_steps(
+    tracks: Sequence[FloatArray],
+    proportions: Dirichlet,
+    rng: np.random.Generator,
+    *,
+    steps: int,
+    n_frames: int,
+) -> Iterator[tuple[Model, float | None]]:
+    """Yields the model after each step on `n_frames` frames, with its bound if those are the whole corpus."""
+    batch = draw(tracks, rng, n_frames=n_frames, per_track=FRAMES_PER_VISIT)
+    model = _start(batch, proportions, rng, scale=len(tracks) / len(batch.lengths))
+    if batch.whole:
+        yield from _ascend(model, batch, steps)
+        return
+    n_exploring = steps - int(steps * SETTLING_SHARE)
+    for step in range(steps):
+        batch = draw(tracks, rng, n_frames=n_frames, per_track=FRAMES_PER_VISIT)
+        scale = len(tracks) / len(batch.lengths)
+        assignment = model.assign(model.whitening.extended(batch.frames), batch.lengths)
+        if step % MERGE_EVERY == MERGE_EVERY - 1:
+            model, assignment = model.pruned(assignment, scale=scale)
+        rate = 1 / (1 / FORGETTING + max(step + 1 - n_exploring, 0))
+        model = model.updated(assignment, scale=scale, rate=rate)
+        yield model, None
+
+
+def _ascend(model: Model, batch: Batch, steps: int) -> Iterator[tuple[Model, float]]:
+    extended = model.whitening.extended(batch.frames)
+    bound, counts = -np.inf, None
+    for _ in range(steps):
+        # A fresh start lets a track take up topics that it had dropped. Carrying on cannot lose ground.
+        assignment = model.assign(extended, batch.lengths)
+        if model.bound(assignment) < bound:
+            assignment = model.assign(extended, batch.lengths, counts)
+        model, assignment = model.pruned(assignment, scale=1)
+        model = model.updated(assignment, scale=1, rate=1)
+        previous, bound, counts = bound, model.bound(assignment), assignment.counts
+        yield model, bound
+        if bound - previous < CONVERGED_NATS_PER_FRAME * len(extended):
+            return
+
+
+def _start(batch: Batch, proportions: Dirichlet, rng: np.random.Generator, *, scale: float) -> Model:
+    """Topics from k-means. The spread within its clusters sets the prior on covariances."""
+    n_topics = len(proportions.tables)
+    centre, spread = standardisation(batch.frames)
+    standard = (batch.frames - centre) / spread
+    centres, labels = cluster(
+        standard, rng, n_clusters=n_topics, option="topics", init="k-means++", rounds=START_ROUNDS
+    )
+    decorrelate = np.linalg.inv(np.linalg.cholesky(_covariance(standard))).T
+    whitening = Whitening(centre, (decorrelate / spread[:, None]).astype(np.float32))
+    prior = nw.NormalWishart(_covariance((standard - centres[labels]) @ decorrelate))
+    members = (labels == np.arange(n_topics)[:, None]).astype(np.float32)
+    moments = nw.weighted_moments(whitening.extended(batch.frames), members)
+    return Model(whitening, prior, prior.posterior(scale * moments), proportions)
+
+
+def _covariance(centred: FloatArray) -> FloatArray:
+    precise = centred.astype(np.float64)
+    return precise.T @ precise / len(precise) + MIN_VARIANCE * np.eye(precise.shape[1])
