@@ -1,0 +1,138 @@
+"""Runs a task on many items, in local workers or on a cluster, and gives the results in order."""
+
+import collections
+import os
+import pickle
+import queue
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self, TypeVar
+
+from audiotag.analysis.worker import TaskFailure, Worker
+from audiotag.errors import AudiotagError, FileError, UsageError
+
+PATIENCE_S = 60.0
+"""How long a task may go without a heartbeat."""
+LOOK_AHEAD = 8
+"""Items in flight for each worker: enough to ride out a slow file, few enough to keep memory flat."""
+HOPELESS_FAILURES = 20
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Executor(ABC):
+    """Use it in a `with` block. Leaving the block stops all work at once."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int:
+        """How many items run at a time."""
+
+    @abstractmethod
+    def submit(self, task: bytes, item: object, patience_s: float) -> Callable[[], Any]:
+        """Start a pickled task on one item. Call the result to wait for the outcome."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Stop all work."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def map(
+        self,
+        task: Callable[[Item], Result],
+        items: Iterable[Item],
+        *,
+        known: Callable[[Item], Result | None] = lambda item: None,
+        path_of: Callable[[Item], str] = str,
+        patience_s: float = PATIENCE_S,
+    ) -> Iterator[Result | FileError]:
+        """Yield `task(item)` for each item, or a FileError for `path_of(item)` where that failed.
+
+        `task` must pickle. Each worker unpickles it once, so it may hold or build costly state.
+        An item for which `known` returns a result, in this process, is never sent to a worker.
+        """
+        pending: collections.deque[tuple[Item, Result | None, Callable[[], Any] | None]] = collections.deque()
+        pickled, failures, any_success = b"", 0, False
+
+        def finish() -> Result | FileError:
+            nonlocal failures, any_success
+            item, result, wait = pending.popleft()
+            try:
+                outcome: Result = wait() if wait else result
+            except FileError as error:
+                return error
+            except TaskFailure as error:
+                failures += 1
+                if failures >= HOPELESS_FAILURES and not any_success:
+                    raise AudiotagError(f"gave up, since {failures} files in a row failed: {error}") from None
+                return FileError(path_of(item), str(error))
+            any_success = True
+            return outcome
+
+        for item in items:
+            result, wait = known(item), None
+            if result is None:
+                pickled = pickled or pickle.dumps(task)
+                wait = self.submit(pickled, item, patience_s)
+            pending.append((item, result, wait))
+            while pending and (pending[0][2] is None or len(pending) >= LOOK_AHEAD * self.width):
+                yield finish()
+        while pending:
+            yield finish()
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class LocalPool(Executor):
+    """Worker processes on this machine, each started only when there is work for it."""
+
+    def __init__(self, jobs: int) -> None:
+        self._workers = [Worker() for _ in range(jobs)]
+        self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+        self._threads = ThreadPoolExecutor(jobs)
+
+    @property
+    def width(self) -> int:
+        return len(self._workers)
+
+    def _call(self, task: bytes, item: object, patience_s: float) -> Any:
+        worker = self._idle.get()
+        try:
+            return worker.call(task, item, patience_s)
+        finally:
+            self._idle.put(worker)
+
+    def submit(self, task: bytes, item: object, patience_s: float) -> Callable[[], Any]:
+        return self._threads.submit(self._call, task, item, patience_s).result
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.interrupt()
+        self._threads.shutdown(cancel_futures=True)
+        for worker in self._workers:
+            worker.close()
+
+
+def open_executor(jobs: int | None = None, cluster: str | None = None) -> Executor:
+    """The Dask cluster at that address, or else `jobs` local workers (by default, one a core)."""
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"jobs must be at least 1, not {jobs}")
+    if cluster is None:
+        return LocalPool(jobs or usable_cores())
+    try:
+        from audiotag.analysis.cluster import Cluster
+    except ModuleNotFoundError as error:
+        raise AudiotagError("a cluster needs Dask: run `pip install distributed`") from error
+    return Cluster(cluster)

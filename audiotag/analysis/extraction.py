@@ -1,0 +1,125 @@
+"""Decodes one file and computes its features. This runs in the workers."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from audiotag.analysis.cache import Entry
+from audiotag.analysis.listening import SHORT_TRACK_WINDOWS, Listening, spread
+from audiotag.analysis.worker import heartbeat
+from audiotag.audio.decode import Source
+from audiotag.errors import Skip
+from audiotag.plugin import Feature, FloatArray
+
+MAX_HOURS = 12
+MAX_HOURS_IN_MEMORY = 2
+"""For a feature that takes the whole track at once."""
+SILENT_PEAK = 2e-4
+"""-74 dB: dither and digital silence, but no music, however quietly it was mastered."""
+MAX_WINDOWS_TRIED = 128
+
+
+def check_duration(source: Source, features: Sequence[Feature]) -> None:
+    limit = MAX_HOURS if all(feature.streams for feature in features) else MAX_HOURS_IN_MEMORY
+    if source.duration_s > limit * 3600:
+        cause = f"{source.duration_s / 3600:.1f} hours long, and the limit is {limit}"
+        raise Skip(source.path, cause, "split it into shorter files")
+
+
+def _is_audible(audio: FloatArray) -> bool:
+    return bool(len(audio)) and max(float(audio.max()), -float(audio.min())) > SILENT_PEAK
+
+
+def _frames(feature: Feature, audio: FloatArray) -> FloatArray:
+    frames = np.asarray(feature.extract(audio), np.float16 if feature.sampled else np.float32)
+    if frames.ndim != 2 or frames.shape[1] != feature.size or not np.isfinite(frames).all():
+        raise ValueError(f"{type(feature).__name__} must return finite (n_frames, {feature.size}) values")
+    heartbeat()
+    return frames
+
+
+class _Stream:
+    """Feeds one feature with whole windows as the audio arrives."""
+
+    def __init__(self, feature: Feature) -> None:
+        self.feature = feature
+        self.n_samples = 0
+        self._waiting: list[FloatArray] = []
+        self._frames: list[FloatArray] = []
+
+    def push(self, audio: FloatArray) -> None:
+        self.n_samples += len(audio)
+        self._waiting.append(audio)
+        window, hop = self.feature.window_samples, self.feature.hop_samples
+        if not self.feature.streams or sum(map(len, self._waiting)) < window:
+            return
+        audio = np.concatenate(self._waiting)
+        starts = range(0, len(audio) - window + 1, hop)
+        self._waiting = [audio[starts[-1] + hop :]]
+        if self.feature.sampled:
+            pieces = list(filter(_is_audible, (audio[start : start + window] for start in starts)))
+        else:
+            pieces = [audio[: starts[-1] + window]]
+        self._frames += [_frames(self.feature, piece) for piece in pieces]
+
+    def finish(self) -> FloatArray | None:
+        if not self.feature.streams or self.n_samples < self.feature.window_samples:
+            audio, self._waiting = np.concatenate(self._waiting), []
+            return _frames(self.feature, audio)
+        return np.concatenate(self._frames) if self._frames else None
+
+
+def hear_whole(source: Source, features: Sequence[Feature]) -> list[Entry]:
+    """Every frame of each feature, from one pass of the decoder. Sampled features skip silent windows."""
+    streams = [_Stream(feature) for feature in features]
+    rates_hz = sorted({feature.rate_hz for feature in features})
+    audible = False
+    for blocks in source.blocks(rates_hz):
+        heartbeat()
+        audible = audible or _is_audible(blocks[0])
+        for stream in streams:
+            stream.push(blocks[rates_hz.index(stream.feature.rate_hz)])
+    entries = []
+    for stream in streams:
+        heard_s, needed_s = np.divide([stream.n_samples, stream.feature.min_samples], stream.feature.rate_hz)
+        if heard_s < needed_s:
+            raise Skip(source.path, f"too short: {heard_s:.2f} s, and {needed_s:.2f} s are needed")
+        if not audible or (frames := stream.finish()) is None:
+            raise Skip(source.path, "silent")
+        entries.append(Entry(frames))
+    return entries
+
+
+def count_windows(source: Source, feature: Feature) -> int:
+    return (
+        max(0, int(source.duration_s * feature.rate_hz) - feature.window_samples) // feature.hop_samples + 1
+    )
+
+
+def _audible_windows(source: Source, feature: Feature) -> Iterator[FloatArray]:
+    for index in itertools.islice(spread(count_windows(source, feature)), MAX_WINDOWS_TRIED):
+        start_s = index * feature.hop_samples / feature.rate_hz
+        audio = source.window(start_s, feature.window_samples, feature.rate_hz)
+        heartbeat()
+        if len(audio) == feature.window_samples and _is_audible(audio):
+            yield audio
+
+
+def hear_windows(source: Source, listening: Listening) -> list[Entry]:
+    """Frames in the order of `spread`, round by round, until they are enough."""
+    features = [feature.impl for feature in listening.features]
+    if source.seekable and count_windows(source, features[0]) > SHORT_TRACK_WINDOWS:
+        heard: list[list[FloatArray]] = [[] for _ in features]
+        for count, audio in enumerate(_audible_windows(source, features[0]), 1):
+            for feature, frames in zip(features, heard, strict=True):
+                frames.append(_frames(feature, audio))
+            if count in listening.rounds and listening.is_enough([np.vstack(f, dtype="f4") for f in heard]):
+                return [Entry(np.vstack(frames), complete=False) for frames in heard]
+        if len(heard[0]) > SHORT_TRACK_WINDOWS:
+            return [Entry(np.vstack(frames)) for frames in heard]
+    whole = [entry.frames for entry in hear_whole(source, features)]
+    if len(whole[0]) <= SHORT_TRACK_WINDOWS:
+        return [Entry(frames) for frames in whole]
+    order = list(itertools.islice(spread(len(whole[0])), MAX_WINDOWS_TRIED))
+    return [Entry(frames[order]) for frames in whole]

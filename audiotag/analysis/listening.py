@@ -1,0 +1,82 @@
+"""How much of a track to hear: all of it, or windows spread over it in a fixed order."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from audiotag.analysis.cache import Cache, Entry
+from audiotag.plugin import Feature, FloatArray
+from audiotag.registry import Plugin
+
+Settled = Callable[[Sequence[FloatArray]], bool]
+"""Given each feature's frames so far: would more windows leave the result as it is? It must pickle."""
+
+FIRST_ROUND = 8
+ROUND = 4
+SHORT_TRACK_WINDOWS = 12
+"""A track of no more windows than this is heard whole: seeking would save nothing."""
+
+
+def spread(n_windows: int) -> Iterator[int]:
+    """Every window's index once, in an order whose every prefix covers the track evenly."""
+    bits = max(3, (n_windows - 1).bit_length())
+    seen = set()
+    for step in range(2**bits):
+        fraction = int(f"{step:0{bits}b}"[::-1], 2) / 2**bits + 0.5 / FIRST_ROUND
+        index = int(fraction % 1 * n_windows)
+        if index not in seen:
+            seen.add(index)
+            yield index
+
+
+@dataclass(frozen=True)
+class Listening:
+    """What to compute for each file."""
+
+    features: Sequence[Plugin[Feature]]
+    max_windows: int | None = None
+    settled: Settled | None = None
+
+    @functools.cached_property
+    def in_windows(self) -> bool:
+        """Sampling needs features that allow it, and that agree on one frame for each window."""
+        impls = [feature.impl for feature in self.features]
+        grids = {(f.rate_hz, f.window_samples, f.hop_samples) for f in impls}
+        allowed = all(f.sampled and np.isclose(f.frame_rate_hz * f.hop_samples, f.rate_hz) for f in impls)
+        return self.max_windows is not None and allowed and len(grids) == 1
+
+    @functools.cached_property
+    def keys(self) -> list[str]:
+        """The cache key of each feature's frames."""
+        return [feature.key + ("-spread" if self.in_windows else "") for feature in self.features]
+
+    @functools.cached_property
+    def rounds(self) -> list[int]:
+        """The counts of windows at which listening may stop."""
+        assert self.max_windows is not None
+        return [*(range(FIRST_ROUND, self.max_windows, ROUND) if self.settled else ()), self.max_windows]
+
+    def is_enough(self, frames: Sequence[FloatArray]) -> bool:
+        """Whether to stop at the end of this round."""
+        return len(frames[0]) == self.max_windows or bool(self.settled and self.settled(frames))
+
+    def recall(self, cache: Cache, audio_id: str) -> list[Entry | None]:
+        return [cache.get(audio_id, key) for key in self.keys]
+
+    def select(self, entries: Sequence[Entry | None]) -> list[FloatArray] | None:
+        """Exactly the frames that a cold run would hear, as float32; None if some are missing."""
+        found = [entry for entry in entries if entry]
+        if len(found) < len(entries):
+            return None
+        frames = [entry.frames.astype(np.float32) for entry in found]
+        if not self.in_windows:
+            return frames
+        available, complete = min(map(len, frames)), all(entry.complete for entry in found)
+        if complete and available <= SHORT_TRACK_WINDOWS:
+            return frames
+        for count in self.rounds:
+            if count <= available and self.is_enough(heard := [each[:count] for each in frames]):
+                return heard
+        return frames if complete else None

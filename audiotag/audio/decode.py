@@ -1,0 +1,211 @@
+"""The one decoder: a file's true length, its identity, and its audio whole or in windows.
+
+No header's length is trusted, a bad packet costs only itself, and memory does not depend on length.
+"""
+
+import contextlib
+import functools
+import hashlib
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import av
+import numpy as np
+
+from audiotag.audio.mono import Resampler, gather
+from audiotag.errors import FileError, describe
+from audiotag.plugin import FloatArray
+
+# Containers that hold their own audio. FFmpeg would also follow playlists to other files and hosts.
+FORMATS = "aac,aiff,ape,asf,au,caf,dsf,flac,iff,matroska,mov,mp3,mpc,mpc8,ogg,tak,tta,w64,wav,wv"
+BLOCK_S = 20.0
+LEAD_IN_S = 0.2
+"""A lossy decoder needs this much audio after a seek before its output is exact."""
+LONGEST_SEEK_S = 1e6
+SAMPLED_PLACES = 4
+SAMPLED_BYTES = 16_384
+OGG_PAGE_BYTES = 65_307
+
+
+class Source:
+    """An open audio file. Use it in a `with` block."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = os.fspath(path)
+        self._open()
+
+    def _open(self) -> None:
+        try:
+            if not os.path.getsize(self.path):
+                raise FileError(self.path, "the file is empty")
+            # An absolute path, or FFmpeg takes "Live: 1976.mp3" for a protocol.
+            self._container = av.open(
+                os.path.abspath(self.path), metadata_errors="ignore", options={"format_whitelist": FORMATS}
+            )
+        except OSError as error:
+            raise FileError(self.path, describe(error)) from error
+        except av.FFmpegError as error:
+            raise FileError(self.path, "not audio, or too damaged to open") from error
+        stream = self._container.streams.best("audio")
+        if not isinstance(stream, av.AudioStream) or not stream.codec_context or not stream.time_base:
+            self._container.close()
+            raise FileError(self.path, "holds no audio that can be decoded")
+        stream.codec_context.thread_count = 1
+        self._stream = stream
+        self._tick_s = float(stream.time_base)
+        self._origin = stream.start_time or 0
+        self._at_start = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._container.close()
+
+    def _rewind(self) -> None:
+        """Reopening is exact in every format, which seeking to zero is not."""
+        if not self._at_start:
+            self._container.close()
+            self._open()
+
+    def _seek(self, time_s: float) -> bool:
+        self._at_start = False
+        try:
+            self._container.seek(self._origin + int(time_s / self._tick_s), stream=self._stream)
+        except av.FFmpegError:
+            return False
+        return True
+
+    def _packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
+        self._at_start = False
+        # A file that is cut off or changes format midway ends there.
+        with contextlib.suppress(av.FFmpegError, IndexError):
+            yield from self._container.demux(self._stream)
+
+    def _frames(self) -> Iterator[av.AudioFrame]:
+        decode = self._stream.codec_context.decode
+        for packet in self._packets():
+            try:
+                yield from decode(packet)
+            except av.FFmpegError:
+                continue
+
+    def _is_chained_ogg(self) -> bool:
+        """Seeks land in the wrong link of a chain, whose last page has another serial number."""
+        if self._container.format.name != "ogg":
+            return False
+        with open(self.path, "rb") as file:
+            first = file.read(18)
+            file.seek(max(0, os.path.getsize(self.path) - OGG_PAGE_BYTES))
+            last = b"".join(file.read().rpartition(b"OggS\0")[1:])
+        return first[14:18] != last[14:18]
+
+    @functools.cached_property
+    def _seekable_length_s(self) -> float | None:
+        """Where the last packet ends; None if seeking cannot be relied on."""
+        claimed_s = (self._stream.duration or 0) * self._tick_s
+        if self._is_chained_ogg() or not (self._seek(max(0, claimed_s - 1)) or self._seek(LONGEST_SEEK_S)):
+            return None
+        ends = (packet.pts + (packet.duration or 0) for packet in self._packets() if packet.pts is not None)
+        end = max(ends, default=None)
+        return None if end is None else (end - self._origin) * self._tick_s
+
+    @property
+    def seekable(self) -> bool:
+        """Whether `window` can be used."""
+        return self._seekable_length_s is not None
+
+    @property
+    def duration_s(self) -> float:
+        """The length of the packets that are really there."""
+        return self._seekable_length_s or self._survey[1]
+
+    def _digest(self) -> "hashlib._Hash":
+        codec = self._stream.codec_context
+        return hashlib.sha256(f"{codec.name} {codec.sample_rate} {codec.layout.nb_channels}".encode())
+
+    @functools.cached_property
+    def _survey(self) -> tuple[str, float]:
+        self._rewind()
+        digest, ticks, previous = self._digest(), 0, b""
+        for packet in self._packets():
+            if packet.size:
+                digest.update(previous)
+                previous = bytes(packet)
+                ticks += packet.duration or 0
+        digest.update(previous[:256])  # the rest of the last packet can run into a trailing tag
+        return digest.hexdigest()[:32], ticks * self._tick_s
+
+    def identity(self, *, sampled: bool = False) -> str:
+        """A hash of the encoded audio, which tags and names do not change.
+
+        With `sampled`, of its length and a few packets, which costs next to nothing on a long track.
+        """
+        if not (sampled and self.seekable):
+            return self._survey[0]
+        digest = self._digest()
+        digest.update(f"{self.duration_s:.2f}".encode())
+        for place in range(SAMPLED_PLACES):
+            time_s = self.duration_s * (place + 0.5) / SAMPLED_PLACES
+            self._seek(time_s)
+            first_tick, data = self._origin + time_s / self._tick_s, b""
+            for packet in self._packets():
+                data += bytes(packet) if (packet.pts or 0) >= first_tick else b""
+                if len(data) >= SAMPLED_BYTES:
+                    break
+            if len(set(data[:SAMPLED_BYTES:16])) < 64:
+                return self._survey[0]  # silence here says nothing about the rest
+            digest.update(data)
+        return digest.hexdigest()[:32]
+
+    def blocks(self, rates_hz: Sequence[int]) -> Iterator[list[FloatArray]]:
+        """Decode from the start, once, and yield each stretch as mono at each of the rates."""
+        self._rewind()
+        resamplers = [Resampler(rate_hz) for rate_hz in rates_hz]
+        decoded = False
+        for block in gather(self._frames(), BLOCK_S):
+            decoded = True
+            yield [resampler.push(block) for resampler in resamplers]
+        if not decoded:
+            raise FileError(self.path, "holds no audio that can be decoded")
+        yield [resampler.push(None) for resampler in resamplers]
+
+    def window(self, start_s: float, n_samples: int, rate_hz: int) -> FloatArray:
+        """Mono audio from `start_s`, by seeking. Shorter than asked where the file ends or is damaged."""
+        nothing = np.empty(0, np.float32)
+        if start_s < LEAD_IN_S:
+            self._rewind()
+        elif not self._seek(start_s - LEAD_IN_S):
+            return nothing
+        origin_s = self._origin * self._tick_s
+        frames = self._frames()
+        for first in frames:
+            first_s = (first.time or 0) - origin_s
+            if first_s + first.samples / first.sample_rate > start_s:
+                break
+        else:
+            return nothing
+        skipped = max(0, round((start_s - first_s) * rate_hz))
+        wanted = skipped + n_samples
+        resampler, pieces = Resampler(rate_hz), [nothing]
+        for block in gather(itertools.chain([first], frames), wanted / rate_hz + 0.01):
+            pieces.append(resampler.push(block))
+            if sum(map(len, pieces)) >= wanted:
+                break
+        else:
+            pieces.append(resampler.push(None))
+        return np.concatenate(pieces)[skipped:wanted]
+
+
+def load(
+    path: str | os.PathLike[str], rate_hz: int, *, start_s: float = 0.0, length_s: float | None = None
+) -> FloatArray:
+    """A file, or a stretch of it, as (n_samples,) mono float32."""
+    n_samples = None if length_s is None else round(length_s * rate_hz)
+    with Source(path) as source:
+        if n_samples is not None and source.seekable:
+            return source.window(start_s, n_samples, rate_hz)
+        audio = np.concatenate([block for (block,) in source.blocks([rate_hz])])
+    return audio[round(start_s * rate_hz) :][:n_samples]

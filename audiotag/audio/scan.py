@@ -1,0 +1,95 @@
+"""Finds the audio files under some paths, each once and in a fixed order."""
+
+import fnmatch
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from audiotag.errors import FileError, Skip, describe
+
+AUDIO_SUFFIXES = frozenset(
+    {
+        *(".aac", ".aif", ".aifc", ".aiff", ".alac", ".ape", ".au", ".caf", ".dff", ".dsf", ".flac"),
+        *(".m4a", ".m4b", ".mka", ".mp2", ".mp3", ".mp4", ".mpc", ".oga", ".ogg", ".opus", ".spx"),
+        *(".tak", ".tta", ".w64", ".wav", ".wave", ".webm", ".wma", ".wv"),
+    }
+)
+# Bins and the like. Other names with a leading dot are scanned: "...And Justice for All".
+SYSTEM_FOLDERS = (
+    *(".Trash", ".Trashes", ".Trash-*", "$RECYCLE.BIN", "#recycle", "@eaDir", "__MACOSX", ".AppleDouble"),
+    *(".git", ".stversions", ".snapshot", ".snapshots", "#snapshot", "System Volume Information"),
+)
+
+
+def is_audio_name(name: str) -> bool:
+    """Whether a folder scan picks up a file of this name. `._x.mp3` is macOS's metadata for x.mp3."""
+    return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES and not name.startswith("._")
+
+
+def scan(
+    paths: Iterable[str | os.PathLike[str]], *, skip_folders: Sequence[str] = ()
+) -> Iterator[str | FileError]:
+    """Yield each file as it was reached, links unresolved, or an error in place of what cannot be listed.
+
+    A file that is named outright is taken whatever its suffix. Links are followed last, so that a file
+    reached both ways goes by its real name. `skip_folders` holds patterns for folders' names or paths.
+    """
+    walk = _Walk([*SYSTEM_FOLDERS, *(os.path.normpath(os.path.expanduser(p)) for p in skip_folders)])
+    for path in map(os.fspath, paths):
+        yield from walk.visit(path, linked=False)
+    for link in walk.links:
+        yield from walk.visit(link, linked=True)
+
+
+class _Walk:
+    def __init__(self, skip_folders: Sequence[str]) -> None:
+        self.skip_folders = [pattern.casefold() for pattern in skip_folders]
+        self.seen: set[str] = set()
+        self.links: list[str] = []
+
+    def _is_new(self, real: str) -> bool:
+        new = real not in self.seen
+        self.seen.add(real)
+        return new
+
+    def _is_skipped(self, entry: os.DirEntry[str]) -> bool:
+        names = (entry.name.casefold(), os.path.abspath(entry.path).casefold())
+        return any(
+            name == pattern or fnmatch.fnmatchcase(name, pattern)
+            for pattern in self.skip_folders
+            for name in names
+        )
+
+    def visit(self, path: str, *, linked: bool) -> Iterator[str | FileError]:
+        real = os.path.realpath(path)
+        if os.path.isdir(path):
+            parent = os.path.join(os.path.realpath(os.path.dirname(path)), "")
+            leads_upwards = linked and parent.startswith(os.path.join(real, ""))
+            if not leads_upwards and self._is_new(real):
+                yield from self._folder(path, real)
+        elif not os.path.exists(path):
+            yield FileError(path, "links to nothing" if os.path.islink(path) else "no such file or folder")
+        elif self._is_new(real):
+            yield path if os.path.isfile(path) else FileError(path, "not a regular file")
+        elif linked:
+            yield Skip(path, "links to a file that is listed already")
+
+    def _folder(self, path: str, real: str) -> Iterator[str | FileError]:
+        try:
+            with os.scandir(path) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            yield FileError(path, describe(error))
+            return
+        for entry in entries:
+            is_link = entry.is_symlink()
+            is_folder = os.path.isdir(entry.path) if is_link else entry.is_dir()
+            if self._is_skipped(entry) if is_folder else not is_audio_name(entry.name):
+                continue
+            if is_link:
+                self.links.append(entry.path)
+            elif not self._is_new(os.path.join(real, entry.name)):
+                continue
+            elif is_folder:
+                yield from self._folder(entry.path, os.path.join(real, entry.name))
+            else:
+                yield entry.path if entry.is_file() else FileError(entry.path, "not a regular file")

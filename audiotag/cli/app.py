@@ -1,0 +1,89 @@
+"""The `audiotag` command: its subcommands, and how errors and interruptions end it."""
+
+import importlib
+import importlib.util
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from audiotag import __version__
+from audiotag.cli import output
+from audiotag.errors import AudiotagError, UsageError, describe, log
+
+COMMANDS = (
+    "tag",
+    "undo",
+    "runs",
+    "train",
+    "evaluate",
+    "taggers",
+    "match",
+    "extract",
+    "pull",
+    "plugins",
+    "cache",
+)
+EXIT_FAILED, EXIT_USAGE, EXIT_INTERRUPTED = 1, 2, 130
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"audiotag {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Only warnings and errors on stderr.")] = False,
+) -> None:
+    """Listens to music: writes genres and moods into your files, and finds what a track samples."""
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
+
+
+def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        name="audiotag",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for name in names:
+        if importlib.util.find_spec(f"audiotag.cli.{name}"):
+            app.command(name)(importlib.import_module(f"audiotag.cli.{name}").command)
+    return app
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warning = record.levelno >= logging.WARNING
+        output.message(("warning: " if warning else "") + record.getMessage(), "yellow" if warning else "")
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    log.addHandler(_Messages())
+    log.propagate = False
+    named = tuple(name for name in COMMANDS if sys.argv[1:2] == [name])
+    try:
+        build_app(named or COMMANDS)(prog_name="audiotag")
+    except KeyboardInterrupt:
+        sys.exit(EXIT_INTERRUPTED)
+    except Exception as error:
+        if os.environ.get("AUDIOTAG_DEBUG"):
+            raise
+        if isinstance(error, AudiotagError):
+            output.error(error)
+        elif isinstance(error, OSError):
+            output.error(f"{error.filename}: {describe(error)}" if error.filename else describe(error))
+        else:
+            output.error(f"{describe(error)} (this is a bug; AUDIOTAG_DEBUG=1 shows where)")
+        sys.exit(EXIT_USAGE if isinstance(error, UsageError) else EXIT_FAILED)
