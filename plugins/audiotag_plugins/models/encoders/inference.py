@@ -16,13 +16,15 @@ import numpy as np
 from audiotag.plugin import FloatArray, IntArray
 from audiotag_plugins.models.encoders import normal_wishart as nw
 from audiotag_plugins.models.encoders.assignment import Assignment, assign
-from audiotag_plugins.models.encoders.merging import merge_topics
+from audiotag_plugins.models.encoders.merging import Merger
 from audiotag_plugins.models.encoders.proportions import Dirichlet, StickBreaking
-from audiotag_plugins.models.encoders.sampling import Batch, cluster, draw, standardisation
+from audiotag_plugins.models.encoders.sampling import Batch, cluster, draw, require_frames, standardisation
 
 FRAMES_PER_VISIT = 128
 """A step looks at this many frames of a track. Neighbouring frames are alike, so more tracks teach more."""
-START_ROUNDS = 10
+KMEANS_ROUNDS = 10
+SPARE_TOPICS = 10
+START_STEPS = 6
 MIN_VARIANCE = 1e-4
 """Relative to the corpus. Keeps covariances invertible when columns are constant or repeat each other."""
 FORGETTING = 0.5
@@ -79,13 +81,16 @@ class Model:
         proportions = self.proportions.updated(assignment.counts, scale=scale, rate=rate)
         return replace(self, topics=self.topic_prior.posterior(moments), proportions=proportions)
 
-    def pruned(self, assignment: Assignment, *, scale: float) -> tuple[Model, Assignment]:
-        """Without the topics that an HDP does not need. LDA keeps them all."""
-        if not isinstance(self.proportions, StickBreaking):
+    def merged(self, assignment: Assignment, *, scale: float, down_to: int = 0) -> tuple[Model, Assignment]:
+        """With `down_to` topics, if given. Otherwise an HDP drops those it does not need, and LDA none."""
+        if not (down_to or isinstance(self.proportions, StickBreaking)):
             return self, assignment
-        topics, proportions, assignment = merge_topics(
-            self.topic_prior, self.topics, self.proportions, assignment, scale=scale
-        )
+        merger = Merger(self.topic_prior, self.topics, self.proportions, assignment, scale)
+        if down_to:
+            merger.join_down_to(down_to)
+        else:
+            merger.join_while_better()
+        topics, proportions, assignment = merger.result()
         return replace(self, topics=topics, proportions=proportions), assignment
 
 
@@ -109,7 +114,7 @@ def fit_steps(
         scale = len(tracks) / len(batch.lengths)
         assignment = model.assign(model.whitening.extended(batch.frames), batch.lengths)
         if step % MERGE_EVERY == MERGE_EVERY - 1:
-            model, assignment = model.pruned(assignment, scale=scale)
+            model, assignment = model.merged(assignment, scale=scale)
         rate = 1 / (1 / FORGETTING + max(step + 1 - n_exploring, 0))
         model = model.updated(assignment, scale=scale, rate=rate)
         yield model, None
@@ -123,7 +128,7 @@ def _ascend(model: Model, batch: Batch, steps: int) -> Iterator[tuple[Model, flo
         assignment = model.assign(extended, batch.lengths)
         if model.bound(assignment) < bound:
             assignment = model.assign(extended, batch.lengths, counts)
-        model, assignment = model.pruned(assignment, scale=1)
+        model, assignment = model.merged(assignment, scale=1)
         model = model.updated(assignment, scale=1, rate=1)
         previous, bound, counts = bound, model.bound(assignment), assignment.counts
         yield model, bound
@@ -132,19 +137,34 @@ def _ascend(model: Model, batch: Batch, steps: int) -> Iterator[tuple[Model, flo
 
 
 def _start(batch: Batch, proportions: Dirichlet, rng: np.random.Generator, *, scale: float) -> Model:
+    """Refines more k-means clusters than are wanted, then merges the surplus away.
+
+    With none to spare, one topic is often left straddling two groups of frames while two others share one.
+    """
+    n_topics = len(proportions.tables)
+    require_frames(batch, n_topics, option="topics")
+    n_clusters = min(n_topics + SPARE_TOPICS, len(batch.frames))
+    model = _from_clusters(batch, replace(proportions, tables=np.resize(proportions.tables, n_clusters)), rng)
+    extended = model.whitening.extended(batch.frames)
+    for _ in range(START_STEPS):
+        assignment = model.assign(extended, batch.lengths)
+        model = model.updated(assignment, scale=1, rate=1)
+    model, assignment = model.merged(assignment, scale=1, down_to=n_topics)
+    return model.updated(assignment, scale=scale, rate=1)
+
+
+def _from_clusters(batch: Batch, proportions: Dirichlet, rng: np.random.Generator) -> Model:
     """Topics from k-means. The spread within its clusters sets the prior on covariances."""
     n_topics = len(proportions.tables)
     centre, spread = standardisation(batch.frames)
     standard = (batch.frames - centre) / spread
-    centres, labels = cluster(
-        standard, rng, n_clusters=n_topics, option="topics", init="k-means++", rounds=START_ROUNDS
-    )
+    centres, labels = cluster(standard, rng, n_clusters=n_topics, init="k-means++", rounds=KMEANS_ROUNDS)
     decorrelate = np.linalg.inv(np.linalg.cholesky(_covariance(standard))).T
     whitening = Whitening(centre, (decorrelate / spread[:, None]).astype(np.float32))
     prior = nw.NormalWishart(_covariance((standard - centres[labels]) @ decorrelate))
     members = (labels == np.arange(n_topics)[:, None]).astype(np.float32)
     moments = nw.weighted_moments(whitening.extended(batch.frames), members)
-    return Model(whitening, prior, prior.posterior(scale * moments), proportions)
+    return Model(whitening, prior, prior.posterior(moments), proportions)
 
 
 def _covariance(centred: FloatArray) -> FloatArray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from audiotag.plugin import Encoder, FloatArray, State
 from audiotag_plugins.models.encoders.limits import MAX_WORDS, check_options
-from audiotag_plugins.models.encoders.sampling import cluster, draw, standardisation
+from audiotag_plugins.models.encoders.sampling import cluster, draw, require_frames, standardisation
 
 FRAMES_PER_WORD = 30
 MIN_SAMPLE_FRAMES = 20_000
@@ -31,16 +31,11 @@ class KMeans(Encoder):
 
     def fit(self, tracks: Sequence[FloatArray], rng: np.random.Generator) -> State:
         n_frames = max(MIN_SAMPLE_FRAMES, FRAMES_PER_WORD * self.words)
-        frames = draw(tracks, rng, n_frames=n_frames, per_track=MIN_FRAMES_PER_TRACK).frames
-        centre, spread = standardisation(frames)
-        words, _ = cluster(
-            (frames - centre) / spread,
-            rng,
-            n_clusters=self.words,
-            option="words",
-            init="random",
-            rounds=ROUNDS,
-        )
+        batch = draw(tracks, rng, n_frames=n_frames, per_track=MIN_FRAMES_PER_TRACK)
+        require_frames(batch, self.words, option="words")
+        centre, spread = standardisation(batch.frames)
+        standard = (batch.frames - centre) / spread
+        words, _ = cluster(standard, rng, n_clusters=self.words, init="random", rounds=ROUNDS)
         return {"centre": centre, "spread": spread, "words": words}
 
     def encode(self, state: State, tracks: Sequence[FloatArray]) -> FloatArray:

@@ -43,6 +43,15 @@ def draw(tracks: Sequence[FloatArray], rng: np.random.Generator, *, n_frames: in
     return Batch(np.concatenate(parts, dtype=np.float32), np.array([len(part) for part in parts]), whole)
 
 
+def require_frames(batch: Batch, n_clusters: int, *, option: str) -> None:
+    """Refuse to look for more clusters than there are frames. `option` is what set their number."""
+    if len(batch.frames) < n_clusters:
+        raise UsageError(
+            f"{option}={n_clusters} needs as many frames to learn from, and there are {len(batch.frames)}; "
+            f"lower {option}, or add audio"
+        )
+
+
 def standardisation(frames: FloatArray) -> tuple[FloatArray, FloatArray]:
     """The mean and deviation of each column. A column that varies by rounding alone gets deviation 1."""
     centre, spread = frames.mean(axis=0, dtype=np.float64), frames.std(axis=0, dtype=np.float64)
@@ -51,17 +60,12 @@ def standardisation(frames: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 
 def cluster(
-    frames: FloatArray, rng: np.random.Generator, *, n_clusters: int, option: str, init: str, rounds: int
+    frames: FloatArray, rng: np.random.Generator, *, n_clusters: int, init: str, rounds: int
 ) -> tuple[FloatArray, IntArray]:
-    """k-means -> (n_clusters, size) centres and (n_frames,) labels. `option` is what set `n_clusters`."""
+    """k-means -> (n_clusters, size) centres and (n_frames,) labels."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
-    if len(frames) < n_clusters:
-        raise UsageError(
-            f"{option}={n_clusters} needs at least as many frames to learn from, and there are {len(frames)}; "
-            f"lower {option}, or add audio"
-        )
     model = KMeans(n_clusters, init=init, n_init=1, max_iter=rounds, random_state=rng.integers(2**31))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # repeated frames are fine
         model.fit(frames)
