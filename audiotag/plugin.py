@@ -26,9 +26,11 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-FloatArray: TypeAlias = "NDArray[np.floating[Any]]"
-IntArray: TypeAlias = "NDArray[np.integer[Any]]"
-BoolArray: TypeAlias = "NDArray[np.bool_]"
+    FloatArray: TypeAlias = NDArray[np.floating[Any]]
+    IntArray: TypeAlias = NDArray[np.integer[Any]]
+    BoolArray: TypeAlias = NDArray[np.bool_]
+else:
+    FloatArray = IntArray = BoolArray = Any
 
 State: TypeAlias = dict[str, Any]
 """What fitting yields and applying needs: each value is a numeric array or plain JSON."""
@@ -191,7 +193,7 @@ class Track:
     labels: Mapping[str, float] = field(default_factory=dict)
     """Label -> 1, or for "frequency" how often it was given. For "samples", the paths of its originals."""
     artist: str = ""
-    """Tracks that share one never straddle an artist split. Empty if unknown."""
+    """Tracks that share one never straddle an artist split. Empty if unknown; `;` separates several."""
 
 
 @dataclass(frozen=True)
@@ -214,6 +216,10 @@ class Corpus:
     splits: Mapping[str, Callable[[], Split]] = field(default_factory=dict)
     """Its own splits, by name. "10fold" and "artist" need no entry."""
     default_split: str = "10fold"
+    plain_folds: bool = False
+    """True if published ten-fold scores let copies of one recording fall in different folds."""
+    find_artists: Callable[[], Sequence[str]] | None = None
+    """Each track's artist, if that takes a download. Only the "artist" split calls it."""
 
 
 class Dataset(ABC):
