@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 from audiotag.metadata.containers.base import Container, Layout
 from audiotag.metadata.dialects import Entry, values_of
-from audiotag.metadata.policy import Change
+from audiotag.metadata.policy import RECORD, Change
 from audiotag.metadata.source import Unwritable
 
 
@@ -74,13 +74,16 @@ def apply(container: Container, changes: tuple[Change, ...]) -> tuple[Target, Ed
 
 
 def revert(container: Container, edit: Edit) -> tuple[Target | None, tuple[str, ...]]:
-    """The tag with an edit taken back (None if there is nothing to do), and the fields edited since."""
+    """The tag with an edit taken back (None if there is nothing to do), and the fields edited since.
+
+    Without the edit's own record in it, this may be another file, whose values are equal by chance.
+    """
     current = {change.field: values_of(container.entries, change.field) for change in edit.changes}
     intact = [change for change in edit.changes if current[change.field] == change.new]
     edited = tuple(
         change.field for change in edit.changes if current[change.field] not in (change.old, change.new)
     )
-    if not intact:
+    if not any(change.field == RECORD for change in intact):
         return None, edited
     entries, dialect = container.entries, container.dialect
     if dialect.name != edit.dialect:  # another program has converted the tag, so the old bytes no longer fit

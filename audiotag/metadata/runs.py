@@ -13,11 +13,12 @@ from audiotag.errors import AudiotagError, FileError, Skip, UsageError, describe
 from audiotag.metadata.containers import Container, open_container
 from audiotag.metadata.editing import apply, revert
 from audiotag.metadata.journal import Journal, JournalError, Recorded, RunSummary
-from audiotag.metadata.policy import RECORD, Change, Labels, Policy, plan
+from audiotag.metadata.policy import Change, Labels, Policy, plan
 from audiotag.metadata.reading import summarise
 from audiotag.metadata.rewrite import refusal, same_version, sync_folder, write_copy
 from audiotag.metadata.source import Source, Unwritable
 from audiotag.metadata.workspace import CHANGED, Workspace
+from audiotag.plugin import Progress, no_progress
 
 
 @contextmanager
@@ -118,28 +119,29 @@ def list_runs() -> list[RunSummary]:
         return workspace.journal.runs()
 
 
-def undo(run_id: int | None = None) -> Iterator[Undone]:
+def undo(run_id: int | None = None, *, progress: Progress = no_progress) -> Iterator[Undone]:
     """Take back a run, by default the newest that is not yet undone. Files change as this is iterated."""
     with closing(Workspace()) as workspace:
         run = _choose(workspace.journal, run_id)
-        for recorded in workspace.journal.pending(run):
+        for n_done, recorded in enumerate(workspace.journal.pending(run.id)):
+            progress("Undoing", n_done, run.n_files - run.n_undone)
             try:
                 with _explained(recorded.path):
                     restored, note = _undo_file(workspace, recorded)
-                outcome = Undone(run, recorded.path, "restored" if restored else "unchanged", note)
+                outcome = Undone(run.id, recorded.path, "restored" if restored else "unchanged", note)
             except FileError as error:
                 outcome = Undone(
-                    run, recorded.path, "skipped" if isinstance(error, Skip) else "error", error.reason
+                    run.id, recorded.path, "skipped" if isinstance(error, Skip) else "error", error.reason
                 )
             yield outcome
 
 
-def _choose(journal: Journal, run_id: int | None) -> int:
+def _choose(journal: Journal, run_id: int | None) -> RunSummary:
     for run in journal.runs():
         if run.id == run_id and run.n_undone == run.n_files:
             raise AudiotagError(f"run {run_id} has been undone already")
         if run_id in (run.id, None) and run.n_undone < run.n_files:
-            return run.id
+            return run
     if run_id is None:
         raise AudiotagError("there is nothing to undo")
     raise UsageError(f"there is no run {run_id}; `audiotag runs` lists them")
@@ -162,6 +164,6 @@ def _undo_file(workspace: Workspace, recorded: Recorded) -> tuple[bool, str]:
                 workspace.replace(temporary, path, status)
             sync_folder(path.parent)  # before the journal forgets the edit
     workspace.journal.mark_undone(recorded)
-    if kept := [field for field in edited if field != RECORD]:
-        return bool(target), f"edited since, and left so: {', '.join(kept)}"
-    return bool(target), "" if target else "it no longer holds what the run wrote"
+    if not target:
+        return False, "it no longer holds the run's AUDIOTAG field"
+    return True, f"edited since, and left so: {', '.join(edited)}" if edited else ""
