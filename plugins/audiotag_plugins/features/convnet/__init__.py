@@ -1,0 +1,1 @@
+"""The `convnet` feature: our own network, and the published ones that `audiotag pull` converts."""

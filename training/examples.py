@@ -1,0 +1,83 @@
+"""Make one training example: a few seconds of altered music, as teachers and student hear it.
+
+Changes to the music itself (pitch, tempo, tone, a second track) reach the teachers too, who judge
+it afresh. Damage (a poor codec) reaches only the student, who must learn to ignore it.
+"""
+
+import numpy as np
+import soxr
+
+from audiotag_plugins.features.convnet.mel import (
+    BANDS,
+    HOP_SAMPLES,
+    PATCH_FRAMES,
+    RATE_HZ,
+    compress,
+    mel_power,
+)
+
+from .audio import FULL_SCALE, through_mp3
+
+MARGIN_FRAMES = 14  # on each side of the teachers' patch, so that the student's can shift
+STORED_FRAMES = PATCH_FRAMES + 2 * MARGIN_FRAMES
+STEP_DB = 0.4  # stored spectra are bytes, with 255 at the loudest cell
+TYPICAL_RMS = 0.14
+SILENT_RMS = 1e-3
+
+
+def excerpt(track: np.ndarray, samples: int, speed: float, rng: np.random.Generator) -> np.ndarray:
+    """A random stretch, played faster or slower like a tape."""
+    needed = int(samples * speed) + 16
+    start = rng.integers(max(1, len(track) - needed))
+    piece = np.resize(track[start : start + needed], needed).astype(np.float32) / FULL_SCALE
+    if speed != 1:
+        piece = soxr.resample(piece, RATE_HZ * speed, RATE_HZ, quality="MQ")
+    return piece[:samples]
+
+
+def rms(audio: np.ndarray) -> float:
+    return float(np.sqrt(np.mean(np.square(audio)))) + 1e-9
+
+
+def tone_curve(spread_db: float, rng: np.random.Generator) -> np.ndarray:
+    """(BANDS,) smooth random power gains."""
+    knots_db = rng.normal(0, spread_db, 6)
+    return 10 ** (np.interp(np.linspace(0, 5, BANDS), range(6), knots_db) / 10).astype(np.float32)
+
+
+def stretch(power: np.ndarray) -> np.ndarray:
+    """Pick STORED_FRAMES frames evenly, which changes the tempo and keeps the pitch."""
+    return power[np.linspace(0, len(power) - 1, STORED_FRAMES).round().astype(int)]
+
+
+def to_bytes(power: np.ndarray) -> np.ndarray:
+    below_peak_db = 10 * np.log10(power / (power.max() + 1e-20) + 1e-12)
+    return np.clip(255 + below_peak_db / STEP_DB, 0, 255).round().astype(np.uint8)
+
+
+def make_example(
+    track: np.ndarray, other: np.ndarray, rng: np.random.Generator, *, altered: bool
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """-> the teachers' log-mel patch and the student's bytes, or None on hitting silence."""
+
+    def sometimes(share: float) -> bool:
+        return altered and rng.random() < share
+
+    frames = round(STORED_FRAMES * (rng.uniform(0.85, 1.2) if sometimes(0.3) else 1))
+    samples = (frames + 1) * HOP_SAMPLES
+    speed = 2 ** (rng.uniform(-3.5, 3.5) / 12) if sometimes(0.75) else 1
+    audio = excerpt(track, samples, speed, rng)
+    level = rms(audio)
+    if level < SILENT_RMS:
+        return None
+    if sometimes(0.3):
+        backing = excerpt(other, samples, 2 ** (rng.uniform(-2, 2) / 12), rng)
+        audio = audio + backing * (level / max(rms(backing), SILENT_RMS) * rng.uniform(0.25, 1))
+    # The teachers' answers depend on level, which the student cannot hear: narrow its range.
+    audio = audio * (TYPICAL_RMS**0.65 * level**0.35 / rms(audio))
+    gains = tone_curve(4, rng) if sometimes(0.5) else 1
+    clean = stretch(mel_power(audio)) * gains
+    heard = clean
+    if sometimes(0.2):
+        heard = stretch(mel_power(through_mp3(audio, int(rng.choice([24_000, 32_000]))))) * gains
+    return compress(clean[MARGIN_FRAMES:-MARGIN_FRAMES]), to_bytes(heard)
