@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from audiotag.dsp.filterbanks import slaney_bank
 from audiotag.dsp.spectrum import hann, spectrogram, to_db
@@ -25,6 +26,8 @@ ONSET_BANDS = 40
 ONSET_RANGE_DB = 80.0
 """Changes this far below a window's loudest band are not onsets."""
 SPECTRA_PER_WINDOW = (WINDOW_S * RATE_HZ - ONSET_FRAME_SAMPLES) // ONSET_HOP_SAMPLES + 1
+SMOOTHING = hann(6, periodic=False)[1:-1]
+"""Widens each onset to 50 ms. A narrower one looks different according to where it falls between steps."""
 STEADY_ENERGY = 1e-6
 """Onset strength with less energy than this, in dB², is rounding error."""
 
@@ -61,7 +64,7 @@ class Scale(Feature):
 
     @cached_property
     def _grid(self) -> FloatArray:
-        return mellin_grid(SPECTRA_PER_WINDOW - 1, SCALE_BINS)
+        return mellin_grid(SPECTRA_PER_WINDOW - len(SMOOTHING), SCALE_BINS)
 
     @cached_property
     def _dct(self) -> FloatArray:
@@ -74,7 +77,7 @@ class Scale(Feature):
         return np.asarray(np.abs(np.fft.rfft(lags @ self._grid)) @ self._dct, np.float32)
 
     def _onset_strength(self, audio: FloatArray) -> FloatArray:
-        """(n_samples,) -> (n_windows, n_steps): the mean rise of the mel bands, in dB."""
+        """(n_samples,) -> (n_windows, n_steps): the mean rise of the mel bands in dB, smoothed."""
         n_windows = (len(audio) - self.window_samples) // self.hop_samples + 1
         powers = spectrogram(
             audio[: (n_windows - 1) * self.hop_samples + self.window_samples],
@@ -87,4 +90,5 @@ class Scale(Feature):
         starts = np.arange(n_windows) * HOP_S * ONSET_RATE_HZ
         levels_db = to_db(powers)[starts[:, None] + np.arange(SPECTRA_PER_WINDOW)]
         levels_db = np.maximum(levels_db, levels_db.max(axis=(1, 2), keepdims=True) - ONSET_RANGE_DB)
-        return np.asarray(np.maximum(np.diff(levels_db, axis=1), 0).mean(axis=2), np.float64)
+        rises_db = np.maximum(np.diff(levels_db, axis=1), 0).mean(axis=2, dtype=np.float64)
+        return np.asarray(sliding_window_view(rises_db, len(SMOOTHING), axis=1) @ SMOOTHING)
