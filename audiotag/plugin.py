@@ -11,7 +11,7 @@ Arrays are float32, with time or rows on axis 0.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -21,6 +21,11 @@ import pluggy
 from audiotag.errors import AudiotagError as AudiotagError
 from audiotag.errors import FileError as FileError
 from audiotag.errors import UsageError as UsageError
+from audiotag.retrieval import Arrays as Arrays
+from audiotag.retrieval import Candidate as Candidate
+from audiotag.retrieval import Placement as Placement
+from audiotag.retrieval import Retriever as Retriever
+from audiotag.retrieval import Shard as Shard
 
 if TYPE_CHECKING:
     import numpy as np
@@ -203,6 +208,8 @@ class Split:
     train: Sequence[int]
     valid: Sequence[int]
     test: Sequence[int]
+    labels: Collection[str] | None = None
+    """The labels that it scores, if not all."""
 
 
 @dataclass(frozen=True)

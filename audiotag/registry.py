@@ -140,7 +140,6 @@ class Plugin(Generic[T_co]):
     options: dict[str, Any]
     """Every option, defaults included."""
     impl: T_co
-    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
     @property
     def name(self) -> str:
@@ -162,14 +161,15 @@ class Plugin(Generic[T_co]):
         return hashlib.sha256(text.encode()).hexdigest()[:20]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return rebuild, (self.kind, self.to_json(), self.files)
+        files = self.impl.files() if isinstance(self.impl, Feature) else {}
+        return rebuild, (self.kind, self.to_json(), files)
 
 
 def _build(kind: Kind, spec: Spec, given: Mapping[str, Any], files: Mapping[str, bytes]) -> Plugin[Any]:
     impl = options.construct(spec.name, load_target(spec), given)
     if files:
         impl.restore(files)
-    return Plugin(kind, spec, options.values(impl), impl, files)
+    return Plugin(kind, spec, options.values(impl), impl)
 
 
 def _parse(kind: Kind, text: str) -> Plugin[Any]:

@@ -27,7 +27,7 @@ def check_duration(source: Source, features: Sequence[Feature]) -> None:
         raise Skip(source.path, cause, "split it into shorter files")
 
 
-def _is_audible(audio: FloatArray) -> bool:
+def is_audible(audio: FloatArray) -> bool:
     return bool(len(audio)) and max(float(audio.max()), -float(audio.min())) > SILENT_PEAK
 
 
@@ -58,7 +58,7 @@ class _Stream:
         starts = range(0, len(audio) - window + 1, hop)
         self._waiting = [audio[starts[-1] + hop :]]
         if self.feature.sampled:
-            pieces = list(filter(_is_audible, (audio[start : start + window] for start in starts)))
+            pieces = list(filter(is_audible, (audio[start : start + window] for start in starts)))
         else:
             pieces = [audio[: starts[-1] + window]]
         self._frames += [_frames(self.feature, piece) for piece in pieces]
@@ -77,7 +77,7 @@ def hear_whole(source: Source, features: Sequence[Feature]) -> list[Entry]:
     audible = False
     for blocks in source.blocks(rates_hz):
         heartbeat()
-        audible = audible or _is_audible(blocks[0])
+        audible = audible or is_audible(blocks[0])
         for stream in streams:
             stream.push(blocks[rates_hz.index(stream.feature.rate_hz)])
     entries = []
@@ -102,7 +102,7 @@ def _audible_windows(source: Source, feature: Feature) -> Iterator[FloatArray]:
         start_s = index * feature.hop_samples / feature.rate_hz
         audio = source.window(start_s, feature.window_samples, feature.rate_hz)
         heartbeat()
-        if len(audio) == feature.window_samples and _is_audible(audio):
+        if len(audio) == feature.window_samples and is_audible(audio):
             yield audio
 
 

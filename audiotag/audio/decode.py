@@ -198,14 +198,23 @@ class Source:
             pieces.append(resampler.push(None))
         return np.concatenate(pieces)[skipped:wanted]
 
+    def excerpt(self, start_s: float, length_s: float | None, rate_hz: int) -> FloatArray:
+        """As `window`, in any file: where seeking is unsafe, it decodes from the start. None is to the end."""
+        n_samples = None if length_s is None else round(length_s * rate_hz)
+        if n_samples is not None and self.seekable:
+            return self.window(start_s, n_samples, rate_hz)
+        pieces, to_skip = [], round(start_s * rate_hz)
+        for (block,) in self.blocks([rate_hz]):
+            pieces.append(block[to_skip:].copy())
+            to_skip = max(0, to_skip - len(block))
+            if n_samples is not None and sum(map(len, pieces)) >= n_samples:
+                break
+        return np.concatenate(pieces)[:n_samples]
+
 
 def load(
     path: str | os.PathLike[str], rate_hz: int, *, start_s: float = 0.0, length_s: float | None = None
 ) -> FloatArray:
     """A file, or a stretch of it, as (n_samples,) mono float32."""
-    n_samples = None if length_s is None else round(length_s * rate_hz)
     with Source(path) as source:
-        if n_samples is not None and source.seekable:
-            return source.window(start_s, n_samples, rate_hz)
-        audio = np.concatenate([block for (block,) in source.blocks([rate_hz])])
-    return audio[round(start_s * rate_hz) :][:n_samples]
+        return source.excerpt(start_s, length_s, rate_hz)

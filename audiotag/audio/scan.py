@@ -6,6 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from audiotag.errors import FileError, Skip, describe
 
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+"""One file or folder, or several."""
+
 AUDIO_SUFFIXES = frozenset(
     {
         *(".aac", ".aif", ".aifc", ".aiff", ".alac", ".ape", ".au", ".caf", ".dff", ".dsf", ".flac"),
@@ -25,16 +28,18 @@ def is_audio_name(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES and not name.startswith("._")
 
 
-def scan(
-    paths: Iterable[str | os.PathLike[str]], *, skip_folders: Sequence[str] = ()
-) -> Iterator[str | FileError]:
+def as_list(paths: Paths) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def scan(paths: Paths, *, skip_folders: Sequence[str] = ()) -> Iterator[str | FileError]:
     """Yield each file as it was reached, links unresolved, or an error in place of what cannot be listed.
 
     A file that is named outright is taken whatever its suffix. Links are followed last, so that a file
     reached both ways goes by its real name. `skip_folders` holds patterns for folders' names or paths.
     """
     walk = _Walk([*SYSTEM_FOLDERS, *(os.path.normpath(os.path.expanduser(p)) for p in skip_folders)])
-    for path in map(os.fspath, paths):
+    for path in as_list(paths):
         yield from walk.visit(path, linked=False)
     for link in walk.links:
         yield from walk.visit(link, linked=True)

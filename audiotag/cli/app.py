@@ -1,7 +1,6 @@
 """The `audiotag` command: its subcommands, and how errors and interruptions end it."""
 
 import importlib
-import importlib.util
 import io
 import logging
 import os
@@ -11,7 +10,7 @@ from typing import Annotated
 import typer
 
 from audiotag import __version__
-from audiotag.cli import output
+from audiotag.cli import config, output
 from audiotag.errors import AudiotagError, UsageError, describe, log
 
 COMMANDS = (
@@ -37,6 +36,7 @@ def _show_version(wanted: bool) -> None:
 
 
 def _root(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
@@ -44,6 +44,8 @@ def _root(
 ) -> None:
     """Listens to music: writes genres and moods into your files, and finds what a track samples."""
     log.setLevel(logging.WARNING if quiet else logging.INFO)
+    if name := context.invoked_subcommand:
+        context.default_map = {name: config.defaults_for(context, name, COMMANDS)}
 
 
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
@@ -55,8 +57,7 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     )
     app.callback()(_root)
     for name in names:
-        if importlib.util.find_spec(f"audiotag.cli.{name}"):
-            app.command(name)(importlib.import_module(f"audiotag.cli.{name}").command)
+        app.command(name)(importlib.import_module(f"audiotag.cli.{name}").command)
     return app
 
 

@@ -8,7 +8,7 @@ import re
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 from audiotag.cli.common import Format
 from audiotag.plugin import Progress, no_progress
@@ -57,11 +57,11 @@ def print_json(record: Mapping[str, Any]) -> None:
     print(json.dumps(record))
 
 
-def print_csv_row(cells: Iterable[object]) -> None:
+def print_csv_row(cells: Iterable[object], file: TextIO | None = None) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     texts = ["" if cell is None else printable(cell) for cell in cells]
     safe = [f"'{t}" if t.startswith(tuple("=+-@")) and not _NUMBER.fullmatch(t) else t for t in texts]
-    csv.writer(sys.stdout, lineterminator="\n").writerow(safe)
+    csv.writer(file or sys.stdout, lineterminator="\n").writerow(safe)
 
 
 def print_table(

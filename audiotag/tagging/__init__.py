@@ -1,0 +1,1 @@
+"""`tag`: from files to labels, and from labels into the files."""

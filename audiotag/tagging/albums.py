@@ -1,0 +1,33 @@
+"""Album agreement: tracks of one album that sound alike support each other's genre."""
+
+import numpy as np
+
+from audiotag.metadata import FileTags
+from audiotag.plugin import FloatArray
+
+MAX_TRACKS = 200
+"""More files than this under one title are a dumping ground, not an album."""
+_NO_ALBUM = frozenset({"", "unknown", "unknown album", "untitled", "non-album tracks", "singles", "misc"})
+_NO_ARTIST = frozenset({"", "various", "various artists", "va", "v.a.", "unknown", "unknown artist"})
+
+
+def album_key(tags: FileTags) -> str | None:
+    """Equal for the tracks of one album. A compilation counts as one album for each of its artists."""
+    album, *artists = (
+        text.casefold().strip(" <>[]()") for text in (tags.album, tags.album_artist, tags.artist)
+    )
+    artist = next((name for name in artists if name not in _NO_ARTIST), None)
+    return None if album in _NO_ALBUM or artist is None else f"{album}\n{artist}"
+
+
+def agree(genres: FloatArray) -> FloatArray:
+    """(n_tracks, n_genres) probabilities -> the same, each drawn toward the tracks that resemble it.
+
+    A track whose scores point elsewhere (cosine under 1/2) has no pull, so an album's odd one out keeps its
+    own genre; and a track's own scores always make up at least half of its result.
+    """
+    unit = genres / np.maximum(np.linalg.norm(genres, axis=1, keepdims=True), 1e-9)
+    pull = np.maximum(2 * unit @ unit.T - 1, 0)
+    np.fill_diagonal(pull, 0)
+    np.fill_diagonal(pull, np.maximum(pull.sum(axis=1), 1))
+    return np.asarray(pull @ genres / pull.sum(axis=1, keepdims=True))
