@@ -97,7 +97,8 @@ def _records(path: Path, text: str, delimiter: str, first_line: int) -> Iterator
         raise FileError(path, f"line {line}: {error}") from error
 
 
-def _column(cell: str, aliases: Mapping[str, str]) -> str:
+def column_name(cell: str, aliases: Mapping[str, str]) -> str:
+    """A header cell, as `Table.columns` spells it."""
     name = re.sub(r"[\s-]+", "_", cell.strip().lower())
     return aliases.get(name, name)
 
@@ -120,7 +121,7 @@ def read_table(
         for number, line in enumerate(lines[:MAX_TITLE_LINES])
         for delimiter in DELIMITERS
     ]
-    named = [split for split in splits if {_column(cell, aliases) for cell in split[2]} >= set(required)]
+    named = [split for split in splits if {column_name(cell, aliases) for cell in split[2]} >= set(required)]
     if named:
         number, delimiter, header = named[0]
         header, start = [cell.strip() for cell in header], number + 1
@@ -129,10 +130,10 @@ def read_table(
     else:
         wanted = ", ".join("/".join([name, *(a for a in aliases if aliases[a] == name)]) for name in required)
         raise FileError(path, f"no line names the columns {wanted}", "add a header line")
-    columns = [_column(cell, aliases) for cell in header]
+    columns = [column_name(cell, aliases) for cell in header]
     for column in {*required, *aliases.values()}:
         if columns.count(column) > 1:
-            twins = " and ".join(repr(cell) for cell in header if _column(cell, aliases) == column)
+            twins = " and ".join(repr(cell) for cell in header if column_name(cell, aliases) == column)
             raise FileError(path, f"the columns {twins} mean the same", "rename or remove all but one")
     positions = {column: position for position, column in enumerate(columns)}
     rows = []

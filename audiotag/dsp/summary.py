@@ -30,6 +30,7 @@ class Statistic(NamedTuple):
         return {"c": pairs + self.size, "r": pairs}.get(self.letter, self.size)
 
 
+@functools.cache
 def parse(text: str, frame_size: int) -> tuple[Statistic, ...]:
     """`"m,c8"` -> its terms, for frames of `frame_size` values. Raises ValueError."""
     terms = []

@@ -6,12 +6,13 @@ In the manifest, `{"$member": "3.npy"}` stands for the array or the bytes in tha
 import hashlib
 import io
 import json
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from audiotag.files import replacing
 
 MANIFEST = "manifest.json"
 MAX_BYTES = 2 << 30
@@ -49,17 +50,9 @@ def write(path: Path, content: Any) -> None:
     members = _members(content)
     if sum(map(len, members.values())) > MAX_BYTES:
         raise ValueError(f"it would hold more than {MAX_BYTES >> 30} GB")
-    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        with open(partial, "wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                for name, data in members.items():
-                    archive.writestr(zipfile.ZipInfo(name), data)  # undated: equal content, equal file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        for name, data in members.items():
+            archive.writestr(zipfile.ZipInfo(name), data)  # undated: equal content, equal file
 
 
 def read(path: Path, *, members: bool = True) -> Any:

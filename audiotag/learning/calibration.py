@@ -4,8 +4,20 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from audiotag.dsp import probability
-from audiotag.plugin import FloatArray, TargetKind
+from audiotag.plugin import BoolArray, FloatArray, TargetKind
+
+WANTED_PRECISION = {"label": 0.9, "presence": 0.8, "frequency": 0.8}
+"""The share of accepted labels that must be right on held-out tracks. People omit true tags, so 80% there."""
+NEVER = 2.0
+"""A threshold that no probability reaches."""
+MIN_ACCEPTED = 4
+"""Fewer accepted held-out tracks than this prove nothing."""
+SCALES = np.geomspace(1 / 64, 16, 81, dtype=np.float32)
+PRIOR_TRACKS = 2.0
+"""How firmly a rare tag's curve is held to the classifier's own scale."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,3 +30,65 @@ class Calibration:
     def apply(self, scores: FloatArray, kind: TargetKind) -> FloatArray:
         """(n_tracks, n_scores) -> probabilities."""
         return probability.from_scores(scores * self.scale + self.offset, kind)
+
+
+def calibrate(scores: FloatArray, targets: FloatArray, kind: TargetKind) -> Calibration:
+    """From held-out tracks' (n_tracks, n_scores): a sigmoid for each tag's presence, or else one temperature.
+
+    Targets are softened as if one more track had been seen and got wrong, so that a few tracks which all
+    come out right do not yield certainty.
+    """
+    n_tracks, n_scores = targets.shape
+    if kind == "presence":
+        return _fit_sigmoids(scores.astype(np.float64), targets)
+    soft = (targets * n_tracks + 1 / n_scores) / (n_tracks + 1)
+    losses = [probability.cross_entropy(Calibration(k).apply(scores, kind), soft, kind)[0] for k in SCALES]
+    return Calibration(float(SCALES[np.argmin(losses)]))
+
+
+def _fit_sigmoids(scores: FloatArray, targets: FloatArray) -> Calibration:
+    """Platt scaling by bounded Newton steps, all tags at once. A scale stays positive, so ranks are kept."""
+    n_positive = targets.sum(axis=0)
+    soft = np.where(targets > 0, (n_positive + 1) / (n_positive + 2), 1 / (len(targets) - n_positive + 2))
+    centre, spread = scores.mean(axis=0), scores.std(axis=0) + 1e-6
+    standard = (scores - centre) / spread
+    prior = PRIOR_TRACKS / np.maximum(spread, 1) ** 2
+    slope, level = np.zeros_like(centre), probability.log_odds(soft.mean(axis=0))
+    for _ in range(40):
+        predicted = probability.from_scores(standard * slope + level, "presence")
+        error, curvature = predicted - soft, predicted * (1 - predicted) + 1e-9
+        pivot = (curvature * standard).sum(axis=0) / curvature.sum(axis=0)  # about it, the two steps separate
+        lever = standard - pivot
+        gradient = (error * lever).sum(axis=0) + prior * (slope - spread)
+        step = np.clip(gradient / ((curvature * lever**2).sum(axis=0) + prior), -1, 1)
+        step = np.minimum(step, slope - spread * SCALES[0])
+        slope -= step
+        level -= np.clip(error.sum(axis=0) / curvature.sum(axis=0), -1, 1) - step * pivot
+    scale = slope / spread
+    return Calibration(scale.astype(np.float32), (level - scale * centre).astype(np.float32))
+
+
+def lowest_threshold(probabilities: FloatArray, right: BoolArray, precision: float, floor: float) -> float:
+    """The lowest threshold, `floor` or more, from which `precision` of the answers are right; else NEVER."""
+    order = np.argsort(-probabilities)
+    order = order[probabilities[order] >= floor]
+    ranked, n_accepted = probabilities[order], np.arange(1, len(order) + 1)
+    cut_possible = np.diff(ranked, append=-1) < 0
+    good = cut_possible & (n_accepted >= MIN_ACCEPTED) & (np.cumsum(right[order]) >= precision * n_accepted)
+    if not good.any():
+        return NEVER
+    return floor if good[-1] and floor else float(ranked[good][-1])
+
+
+def choose_thresholds(probabilities: FloatArray, targets: FloatArray, kind: TargetKind) -> list[float]:
+    """One for each score, from held-out tracks, such that the tagger is right or silent.
+
+    Single labels share one, since each alone has too few tracks. Except for frequencies, which are shares
+    of a whole, no threshold is under a half.
+    """
+    precision, floor = WANTED_PRECISION[kind], 0.0 if kind == "frequency" else 0.5
+    if kind == "label":
+        right = probabilities.argmax(axis=1) == targets.argmax(axis=1)
+        return [lowest_threshold(probabilities.max(axis=1), right, precision, floor)] * targets.shape[1]
+    pairs = zip(probabilities.T, targets.T > 0, strict=True)
+    return [lowest_threshold(column, right, precision, floor) for column, right in pairs]

@@ -132,7 +132,9 @@ class Tagger:
             "written_by": __version__,
             "name": self.name,
             "info": dict(self.info),
-            "features": [{**f.to_json(), "files": f.impl.files()} for f in self.features],
+            "features": [
+                {**f.to_json(), "size": f.impl.size, "files": f.impl.files()} for f in self.features
+            ],
             "heads": [self._head_json(head) for head in self.heads],
             "exclusive": self.exclusive,
             "trained_on": " ".join(self.trained_on).encode(),
@@ -160,7 +162,7 @@ def _from_content(content: Mapping[str, Any], name: str) -> Tagger:
         name, heads, content["exclusive"], content["info"], content["trained_on"].decode().split()
     )
     # A file whose parts do not fit together must fail here, not in the middle of a run.
-    trial = tagger.predict([[np.ones((2, feature.impl.size), np.float32) for feature in tagger.features]])
+    trial = tagger.predict([[np.ones((2, saved["size"]), np.float32) for saved in content["features"]]])
     if trial.shape != (1, len(tagger.labels)) or not np.isfinite(trial).all():
         raise ValueError("its weights do not fit its labels")
     return tagger
@@ -177,7 +179,7 @@ def _read(path: Path, *, members: bool = True) -> Mapping[str, Any]:
         if content["format"] != FORMAT:
             raise ValueError(f"its format is {content['format']!r}")
         newer = content["version"] > FORMAT_VERSION
-    except (PermissionError, IsADirectoryError) as error:
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise FileError(path, describe(error)) from error
     except Exception as error:
         raise _damaged(path, error) from error

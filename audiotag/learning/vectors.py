@@ -96,7 +96,7 @@ class Vectorizer:
         built = cls(
             features, [*texts] * (len(features) // len(texts)), None if segment == "track" else segment
         )
-        n_values = sum(term.n_values for terms in built._statistics for term in terms)
+        n_values = built._count_values()
         if n_values > MAX_ROW_VALUES:
             raise UsageError(
                 f"that summary has {n_values:,} values, and the limit is {MAX_ROW_VALUES:,}; "
@@ -111,15 +111,14 @@ class Vectorizer:
             id(self) if self.encoders else (*(f.key for f in self.features), *self.summaries, self.segment_s)
         )
 
-    @functools.cached_property
-    def _statistics(self) -> list[tuple[summaries.Statistic, ...]]:
-        parsed = []
+    def _count_values(self) -> int:
+        n_values = 0
         for feature, text in zip(self.features, self.summaries, strict=True):
             try:
-                parsed.append(summaries.parse(text, feature.impl.size))
+                n_values += sum(term.n_values for term in summaries.parse(text, feature.impl.size))
             except ValueError as error:
                 raise UsageError(f"summary {text!r} does not suit {feature}: {error}") from None
-        return parsed
+        return n_values
 
     def fit(self, tracks: Sequence[TrackFrames], rng: np.random.Generator) -> Vectorizer:
         """A copy whose encoders have learnt from `tracks`, which may be `Lazy`. Summaries need no fitting."""
@@ -145,9 +144,9 @@ class Vectorizer:
 
     def _summarize(self, track: TrackFrames) -> FloatArray:
         parts = [
-            summaries.summarize(segments, statistics, feature.impl.reduce)
-            for feature, statistics, segments in zip(
-                self.features, self._statistics, self._segments(track), strict=True
+            summaries.summarize(segments, summaries.parse(text, segments.shape[2]), feature.impl.reduce)
+            for feature, text, segments in zip(
+                self.features, self.summaries, self._segments(track), strict=True
             )
         ]
         return parts[0] if len(parts) == 1 else np.hstack(parts)

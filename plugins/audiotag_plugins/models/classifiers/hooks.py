@@ -4,6 +4,7 @@ from audiotag.plugin import ModelSpec, hookimpl
 
 CLASSIFIERS = {
     "logistic": ("Logistic", "Logistic regression, stopped early on held-out tracks"),
+    "svm": ("Svm", "Support vector machine, RBF or linear, with C and gamma chosen on held-out tracks"),
     "passthrough": ("Passthrough", "Takes a network's own outputs as the label scores"),
 }
 

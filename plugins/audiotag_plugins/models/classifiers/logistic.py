@@ -40,6 +40,12 @@ class Logistic(Classifier):
             raise ValueError("rate and rounds must be above 0")
 
     def fit(self, data: TrainingSet, rng: np.random.Generator) -> Fit:
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1, "blas"):  # on minibatches, threads cost more than they save
+            return self._fit(data, rng)
+
+    def _fit(self, data: TrainingSet, rng: np.random.Generator) -> Fit:
         row_held_out = data.held_out[data.track_of_row]
         fitting, held_out = np.flatnonzero(~row_held_out), np.flatnonzero(row_held_out)
         scaling = fit_scaling(data.rows, fitting)

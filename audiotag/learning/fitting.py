@@ -1,0 +1,55 @@
+"""Fits one head: encoders, classifier, calibration and thresholds. `train` and `evaluate` share it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from audiotag.dsp.summary import mean_by_track
+from audiotag.errors import AudiotagError
+from audiotag.learning.calibration import calibrate, choose_thresholds
+from audiotag.learning.examples import Examples
+from audiotag.learning.labels import Vocabulary
+from audiotag.learning.metrics import Predictions
+from audiotag.learning.recipe import Recipe
+from audiotag.learning.tagger import Head, Label
+from audiotag.plugin import BoolArray, FloatArray, IntArray, TrainingSet
+
+
+def accept(probabilities: FloatArray, labels: Sequence[Label]) -> BoolArray:
+    """-> (n_tracks, n_labels): which labels reach their thresholds."""
+    return probabilities[:, : len(labels)] >= np.array([label.threshold for label in labels])
+
+
+def fit_head(
+    recipe: Recipe,
+    examples: Examples,
+    tracks: IntArray,
+    targets: FloatArray,
+    vocabulary: Vocabulary,
+    held_outs: Sequence[BoolArray],
+    rng: np.random.Generator,
+) -> tuple[Head, Predictions]:
+    """Learn from `tracks` of the examples alone; `targets` and each mask of `held_outs` have a row for each.
+
+    The head is that of the first mask. Further masks only add held-out scores, to calibrate it on, and those
+    predictions are returned too.
+    """
+    kind = vocabulary.kind
+    vectorizer = recipe.vectorizer.fit(examples.frames(tracks), rng)
+    rows = examples.rows(vectorizer, tracks)
+    track_of_row = rows.track_of_row
+    states, votes = [], []
+    for held_out in held_outs:
+        fit = recipe.classifier.impl.fit(TrainingSet(rows.values, track_of_row, targets, kind, held_out), rng)
+        states.append(fit.state)
+        votes.append(mean_by_track(fit.held_out_scores, track_of_row[held_out[track_of_row]]))
+    scores, truth = np.concatenate(votes), np.concatenate([targets[held_out] for held_out in held_outs])
+    if scores.shape != truth.shape or not np.isfinite(scores).all():
+        raise AudiotagError(f"{recipe.classifier} did not yield a finite score for each label")
+    calibration = calibrate(scores, truth, kind)
+    probabilities = calibration.apply(scores, kind)
+    thresholds = choose_thresholds(probabilities, truth, kind)
+    labels = [replace(label, threshold=t) for label, t in zip(vocabulary.labels, thresholds, strict=False)]
+    head = Head(vectorizer, recipe.classifier, states[0], kind, labels, calibration)
+    return head, Predictions(kind, truth, probabilities, accept(probabilities, labels))

@@ -1,0 +1,85 @@
+"""Partitions of tracks into folds. They divide tracks, never rows, so no track's segments straddle one."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from audiotag.errors import AudiotagError
+from audiotag.learning.labels import label_key
+from audiotag.plugin import BoolArray, FloatArray, IntArray
+
+N_FOLDS = {"10fold": 10, "artist": 5}
+"""The splits that every dataset has."""
+MIN_HELD_OUT_TRACKS = 100
+"""A small dataset is fitted again, holding out other tracks, until about this many have been scored."""
+MIN_ARTISTS_PER_LABEL = 3
+GUESTS = re.compile(r"[\s(\[]+(?:feat\.?|ft\.|featuring)\s.*", re.IGNORECASE)
+
+
+def artist_keys(artist: str) -> frozenset[str]:
+    """Equal for `The Band`, `band` and `Band, The feat. Guest`. `;` separates artists."""
+    names = (GUESTS.sub("", name).strip().casefold() for name in artist.split(";"))
+    return frozenset(label_key(name.removeprefix("the ").removesuffix(", the")) for name in names) - {""}
+
+
+def find_groups(audio_ids: Sequence[str], artists: Iterable[str] = ()) -> IntArray:
+    """A number for each track, equal for those linked by the same audio or an artist."""
+    leader = list(range(len(audio_ids)))
+
+    def find(track: int) -> int:
+        while leader[track] != track:
+            leader[track] = leader[leader[track]]
+            track = leader[track]
+        return track
+
+    links = [(track, ("audio", audio_id)) for track, audio_id in enumerate(audio_ids)]
+    links += [(track, ("artist", key)) for track, artist in enumerate(artists) for key in artist_keys(artist)]
+    first_with: dict[tuple[str, str], int] = {}
+    for track, key in links:
+        earlier, later = sorted((find(first_with.setdefault(key, track)), find(track)))
+        leader[later] = earlier
+    return np.array([find(track) for track in range(len(leader))])
+
+
+def deal_folds(
+    targets: FloatArray, groups: IntArray, n_folds: int, rng: np.random.Generator
+) -> list[BoolArray]:
+    """Up to `n_folds` masks that cover the tracks once, keep groups whole and share each label evenly."""
+    _, group_of_track = np.unique(groups, return_inverse=True)
+    present = targets > 0
+    counts = np.zeros((group_of_track.max() + 1, targets.shape[1]), np.float32)
+    np.add.at(counts, group_of_track, present)
+    sizes, weights = np.bincount(group_of_track), 1 / np.maximum(present.sum(axis=0), 1)
+    dealt, dealt_sizes = np.zeros((n_folds, targets.shape[1])), np.zeros(n_folds)
+    fold_of_group = np.zeros(len(sizes), int)
+    shuffled = rng.permutation(len(sizes))
+    for group in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        crowding = dealt @ (counts[group] * weights) + dealt_sizes / len(groups) * 1e-3
+        fold_of_group[group] = fold = np.argmin(crowding)
+        dealt[fold] += counts[group]
+        dealt_sizes[fold] += sizes[group]
+    return [fold_of_group[group_of_track] == fold for fold in np.flatnonzero(dealt_sizes)]
+
+
+def hold_out(
+    targets: FloatArray, audio_ids: Sequence[str], artists: Sequence[str], rng: np.random.Generator
+) -> list[BoolArray]:
+    """Disjoint masks of tracks on which to stop early and calibrate: a ninth, or a fifth of a small dataset.
+
+    They hold whole artists, if most labels have enough of those. No mask takes all of a label's tracks.
+    """
+    groups = find_groups(audio_ids, artists)
+    if np.median([len(set(groups[column > 0])) for column in targets.T]) < MIN_ARTISTS_PER_LABEL:
+        groups = find_groups(audio_ids)
+    masks: list[BoolArray] = []
+    for mask in deal_folds(targets, groups, int(np.clip(len(targets) // MIN_HELD_OUT_TRACKS, 5, 9)), rng):
+        lost = ~targets[~mask].any(axis=0)
+        mask &= ~np.isin(groups, groups[targets[:, lost].any(axis=1)])
+        if mask.any() and not mask.all():
+            masks.append(mask)
+        if sum(map(np.count_nonzero, masks)) >= 0.8 * MIN_HELD_OUT_TRACKS:
+            break
+    if not masks:
+        raise AudiotagError("too few different tracks to hold any out; add more to each label")
+    return masks
