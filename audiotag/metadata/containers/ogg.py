@@ -11,7 +11,7 @@ from audiotag.metadata.containers.base import Container, Layout
 from audiotag.metadata.containers.flac import block_header
 from audiotag.metadata.dialects import Entry
 from audiotag.metadata.dialects.vorbis import VORBIS, Comments
-from audiotag.metadata.source import Piece, Source, Unwritable, check_count, check_size, little, require
+from audiotag.metadata.source import Piece, Source, Unwritable, check_count, check_size, require
 
 _SEGMENT_BYTES = _PAGE_SEGMENTS = 255
 _CODECS = {  # start of the first packet: the comment packet's prefix, and mutagen's module and class
@@ -47,6 +47,7 @@ class Ogg(Container):
             if page.serial != first.serial:
                 raise Unwritable("it holds several interleaved Ogg streams")
             require(page.packets and page.continued == bool(self.pages), _PART)
+            require(page.sequence == first.sequence + 1 + len(self.pages), _PART)
             self.pages.append(page)
             check_size(at - start)
             check_count(self.pages)
@@ -71,6 +72,11 @@ class Ogg(Container):
             return OggPage(self.source.file), self.source.file.tell()
         except (MutagenError, EOFError) as error:
             raise Unwritable(f"its {_PART} is damaged or cut off") from error
+
+    def _check_sum(self, page: Any) -> None:
+        """A page that is written again gets a fresh checksum, which must not cover up damage."""
+        rewritten = page.write()
+        require(self.source.peek(page.offset, len(rewritten)) == rewritten, _PART)
 
     def render(self, entries: list[Entry], layout: Layout | None = None) -> Iterator[Piece]:
         from mutagen.ogg import OggPage
@@ -112,14 +118,16 @@ class Ogg(Container):
         at, ended = self.rest.start, self.pages[-1].last
         while not ended and at < self.source.size:
             page, end = self._page(at)
-            raw = self.source.peek(at, end - at)
-            require(page.serial == self.pages[0].serial and page.write() == raw, _PART)  # checks the CRC
-            page.sequence = (little(raw, 18) + shift) % 2**32
+            require(page.serial == self.pages[0].serial, _PART)
+            self._check_sum(page)
+            page.sequence = (page.sequence + shift) % 2**32
             yield page.write()
             at, ended = end, page.last
         yield range(at, self.source.size)
 
     def untouched(self) -> list[Piece]:
+        for page in self.pages:
+            self._check_sum(page)
         last = self.pages[-1]
         state = repr((last.serial, self.pages[0].sequence, last.position, last.complete, last.last)).encode()
         return [self.head, self.prefix, self.comments.render([]), state, *last.packets[1:]]
