@@ -39,6 +39,11 @@ def rms(audio: np.ndarray) -> float:
     return float(np.sqrt(np.mean(np.square(audio)))) + 1e-9
 
 
+def teacher_rms(level: float) -> float:
+    """The teachers' answers depend on level, which the student cannot hear: narrow its range."""
+    return TYPICAL_RMS**0.65 * level**0.35
+
+
 def tone_curve(spread_db: float, rng: np.random.Generator) -> np.ndarray:
     """(BANDS,) smooth random power gains."""
     knots_db = rng.normal(0, spread_db, 6)
@@ -73,8 +78,7 @@ def make_example(
     if sometimes(0.3):
         backing = excerpt(other, samples, 2 ** (rng.uniform(-2, 2) / 12), rng)
         audio = audio + backing * (level / max(rms(backing), SILENT_RMS) * rng.uniform(0.25, 1))
-    # The teachers' answers depend on level, which the student cannot hear: narrow its range.
-    audio = audio * (TYPICAL_RMS**0.65 * level**0.35 / rms(audio))
+    audio = audio * (teacher_rms(level) / rms(audio))
     gains = tone_curve(4, rng) if sometimes(0.5) else 1
     clean = stretch(mel_power(audio)) * gains
     heard = clean

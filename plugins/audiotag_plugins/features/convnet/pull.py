@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from audiotag import home
+from audiotag.download import download
 from audiotag.errors import describe, log
 from audiotag.learning.tagger import SUFFIX
 from audiotag.plugin import AudiotagError, FileError, Progress
@@ -108,18 +109,15 @@ def _find(source: Path, name: str, sha256: str) -> bytes:
     raise FileError(source, f"holds no {name} with this network's checksum")
 
 
-def _download(url: str, sha256: str) -> bytes:
-    import pooch
-
-    pooch.get_logger().disabled = True
+def _download(net: str, file: str, progress: Progress) -> bytes:
+    published = PUBLISHED[net]
+    url, target = f"{HOST}/{published.folder}/{file}", home.cache_dir("downloads") / f"{net}-{file}"
     try:
-        file = pooch.retrieve(url, sha256, path=home.cache_dir("downloads"))
-    except ValueError as error:
-        raise AudiotagError(f"{url} does not have the pinned checksum, so it was not used") from error
-    except OSError as error:
-        remedy = "save the network's files from that address yourself, and pass --from FOLDER"
-        raise AudiotagError(f"cannot download {url} ({type(error).__name__}); {remedy}") from error
-    return Path(file).read_bytes()
+        return download(url, target, sha256=published.sha256[file], progress=progress).read_bytes()
+    except AudiotagError as error:
+        raise AudiotagError(
+            f"{error}; get that folder's files another way, and pass --from FOLDER"
+        ) from error
 
 
 def _convert(net: str, files: dict[str, bytes]) -> bytes:
@@ -145,11 +143,10 @@ def pull(name: str, source: Path | None, progress: Progress) -> Path:
     net = ALIASES.get(name, name)
     published, path = PUBLISHED[net], pulled_path(net)
     if not _is_sound(path, published):
-        files: dict[str, bytes] = {}
-        for file, sha256 in published.sha256.items():
-            progress(f"Fetching {name}", len(files), len(published.sha256))
-            url = f"{HOST}/{published.folder}/{file}"
-            files[file] = _find(source, file, sha256) if source else _download(url, sha256)
+        files = {
+            file: _find(source, file, sha256) if source else _download(net, file, progress)
+            for file, sha256 in published.sha256.items()
+        }
         path.write_bytes(_convert(net, files))
         if not _is_sound(path, published):
             path.unlink()

@@ -19,9 +19,10 @@ TAGS = {
     "cello,no voice,weird,country,metal,female voice,choral",
 }
 GENRES = (
-    "alternativeindieelectronicdancealternative rockmetalchilloutclassic rockindie rockelectronicaoldiesblueshard"
-    " rockambientexperimentalhip-hopcountryeasy listeningelectroheavy metalprogressive rockindie pophouseclassica"
-    "ltechnooperanew age"
+    "rock,pop,alternative,indie,electronic,dance,alternative rock,jazz,metal,chillout,classic rock,soul,"
+    "indie rock,electronica,folk,punk,oldies,blues,hard rock,ambient,experimental,hip-hop,country,"
+    "easy listening,funk,electro,heavy metal,progressive rock,rnb,indie pop,house,classical,techno,opera,"
+    "new age"
 )
 MOODS = ("mellow", "chill", "party", "sad", "happy")
 

@@ -1,0 +1,143 @@
+"""The built-in network and the default tagger: speed, accuracy on an unseen source, and steadiness.
+
+python -m benchmarks.network speed
+python -m benchmarks.network unseen EMOTIFY     # a subfolder for each of its four genres
+python -m benchmarks.network steady MUSIC       # needs ffmpeg
+python -m benchmarks.network silent FOLDER...   # recordings that are not music; adds noise and tones
+python -m benchmarks.network reference FILE     # musicnn_reference.npz, after pulling all four
+"""
+
+import argparse
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+import audiotag
+from audiotag import registry
+from audiotag.audio.scan import scan
+from audiotag_plugins.features.convnet.runtime import Network
+from audiotag_plugins.features.convnet.weights import read_network
+from training.vocabulary import FAMILY_OF
+
+# The label's own genre, in each file's ID3 tag, in our words.
+MAGNATUNE_GENRES = {
+    "Alternative Rock": "Rock",
+    "Alt. Rock": "Rock",
+    "Hard Rock": "Rock",
+    "New Age": "Ambient",
+}
+STEADY_TRACKS = 100
+CHANGES = {
+    "30 dB quieter": ("-af volume=-30dB", "flac"),
+    "MP3 at 64 kb/s": ("-b:a 64k", "mp3"),
+    "MP3 at 32 kb/s, 22 kHz, mono": ("-ar 22050 -ac 1 -b:a 32k", "mp3"),
+    "Opus at 48 kb/s": ("-b:a 48k -compression_level 2", "opus"),
+    "Resampled to 96 kHz": ("-ar 96000", "wav"),
+    "20 s of silence first": ("-af adelay=20000:all=1", "wav"),
+}
+SIGNALS = {
+    **{
+        f"{colour} noise": f"anoisesrc=color={colour}:seed=1" for colour in ("white", "pink", "brown", "blue")
+    },
+    **{f"{hertz} Hz": f"sine={hertz}" for hertz in (50, 100, 440, 1000, 3000, 10_000)},
+    "sweep": "aevalsrc=0.5*sin(2*PI*20*30/6.9*exp(6.9*t/30))",
+    "beeps": "sine=440:beep_factor=4",
+    "square wave": "aevalsrc=0.3*sgn(sin(2*PI*220*t))",
+}
+
+
+def ffmpeg(*words: object) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", *map(str, words)], check=True)
+
+
+def tag(paths: list[Path] | Path) -> list[audiotag.TagResult]:
+    return [each for each in audiotag.tag(paths, album_agreement=False, jobs=1) if each.status == "ok"]
+
+
+def first(result: audiotag.TagResult) -> str:
+    return result.genres[0].label if result.genres else ""
+
+
+def speed() -> None:
+    feature = registry.feature("convnet").impl
+    window = np.random.default_rng(0).normal(0, 0.1, feature.window_samples).astype(np.float32)
+    costs_ms = []
+    for _ in range(500):
+        start = time.process_time()
+        feature.extract(window)
+        costs_ms.append(1000 * (time.process_time() - start))
+    print(f"{np.median(costs_ms):.2f} CPU-ms for 3 s of audio, with its spectrogram")
+
+
+def unseen(folder: Path) -> None:
+    results = tag(folder)
+    print("| Folder | Clips | Answered | Right by folder | Right by folder or ID3 | Commonest answers |")
+    for name in [*sorted({Path(each.path).parent.name for each in results}), "all"]:
+        among = [each for each in results if name in ("all", Path(each.path).parent.name)]
+        answered = [each for each in among if each.genres]
+        strict, either = [], []
+        for each in answered:
+            family = FAMILY_OF[first(each)]
+            strict.append(Path(each.path).parent.name.title() in family)
+            either.append(
+                strict[-1] or any(MAGNATUNE_GENRES.get(g, g) in family for g in each.existing_genres)
+            )
+        common = ", ".join(f"{genre} {n}" for genre, n in Counter(map(first, answered)).most_common(4))
+        shares = (len(answered) / len(among), np.mean(strict), np.mean(either))
+        print(f"| {name} | {len(among)} | {' | '.join(f'{share:.1%}' for share in shares)} | {common} |")
+
+
+def steady(folder: Path) -> None:
+    paths = sorted(str(path) for path in scan([folder]))
+    paths = paths[:: max(1, len(paths) // STEADY_TRACKS)][:STEADY_TRACKS]
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, path in enumerate(paths):
+            outputs = []
+            for index, (options, suffix) in enumerate([("", "wav"), *CHANGES.values()]):
+                Path(scratch, str(index)).mkdir(exist_ok=True)
+                outputs += ["-vn", *options.split(), Path(scratch, str(index), f"{number:04}.{suffix}")]
+            ffmpeg("-t", 30, "-i", path, *outputs)
+        before, *changed = ([first(r) for r in tag(Path(scratch, str(i)))] for i in range(len(CHANGES) + 1))
+    print(f"| Change, on {len(before)} clips | Same first genre | Answer gained or lost | Related | Other |")
+    for name, after in zip(CHANGES, changed, strict=True):
+        kinds = Counter(
+            0 if a == b else 1 if not (a and b) else 2 if a in FAMILY_OF[b] else 3
+            for a, b in zip(before, after, strict=True)
+        )
+        print(f"| {name} | {' | '.join(str(kinds[kind]) for kind in range(4))} |")
+
+
+def silent(*folders: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, source in SIGNALS.items():
+            ffmpeg("-f", "lavfi", "-i", source, "-t", 30, Path(scratch, f"{name}.wav"))
+        for name, folder in {"noise and tones": Path(scratch), **{f.name: f for f in folders}}.items():
+            results = tag(folder)
+            labelled = [Path(each.path).name for each in results if each.genres or each.tags]
+            print(f"{name}: {len(labelled)} of {len(results)} got a label", *labelled[:5], sep="; ")
+
+
+def reference(file: Path) -> None:
+    expected = dict(np.load(file))
+    patches = expected.pop("patches")
+    for name, tags in expected.items():
+        network = Network(read_network(name))
+        worst = np.abs([network.run(patch, "tags") for patch in patches] - tags).max()
+        print(f"{name}: at most {worst:.1e} from TensorFlow")
+
+
+def main() -> None:
+    jobs = {job.__name__: job for job in (speed, unseen, steady, silent, reference)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("paths", nargs="*", type=Path)
+    args = parser.parse_args()
+    jobs[args.job](*args.paths)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""What the finished network and the teachers make of whole clips. Both are kept in the work folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from audiotag.dsp.spectrum import frame
+from audiotag.plugin import Feature
+from audiotag_plugins.features.convnet import mel
+
+from . import audio
+from .corpus import Clip
+from .examples import SILENT_RMS, rms, teacher_rms
+from .teachers import TAG_COUNT, Teacher
+
+WINDOW_SAMPLES = (mel.PATCH_FRAMES + 1) * mel.HOP_SAMPLES
+NETWORK_WINDOWS, TEACHER_WINDOWS = 9, 4
+
+
+def windows(clip: Clip, work: Path, most: int) -> np.ndarray:
+    """(n, WINDOW_SAMPLES), audible and evenly spread. A very short clip is repeated."""
+    samples = audio.load(clip, work)
+    samples = np.resize(samples, max(len(samples), WINDOW_SAMPLES)) / np.float32(audio.FULL_SCALE)
+    every = frame(samples, frame_samples=WINDOW_SAMPLES, hop_samples=WINDOW_SAMPLES)
+    audible = [window for window in every if rms(window) > SILENT_RMS] or every
+    count = min(most, len(audible))
+    return np.stack([audible[int((index + 0.5) * len(audible) / count)] for index in range(count)])
+
+
+def remembered(file: Path, clips: list[Clip], compute: Callable[[Clip], np.ndarray]) -> np.ndarray:
+    known = np.load(file) if file.exists() else {"names": [], "rows": []}
+    rows = dict(zip(known["names"], known["rows"], strict=True))
+    if new := {clip.name: compute(clip) for clip in clips if clip.name not in rows}:
+        rows |= new
+        np.savez(file, names=list(rows), rows=list(rows.values()))
+    return np.stack([rows[clip.name] for clip in clips])
+
+
+def network_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray:
+    """(n_clips, feature.size)."""
+    return remembered(
+        work / f"network-{feature.fingerprint()[:12]}.npz",
+        clips,
+        lambda clip: feature.extract(windows(clip, work, NETWORK_WINDOWS).ravel()).mean(axis=0),
+    )
+
+
+def teacher_logits(folder: Path, clips: list[Clip], work: Path) -> np.ndarray:
+    """(n_clips, 100): the mean logits of MSD_musicnn, then of MTT_musicnn."""
+    teachers = [Teacher(folder / name) for name in ("MSD_musicnn", "MTT_musicnn")]
+
+    def compute(clip: Clip) -> np.ndarray:
+        sounds = windows(clip, work, TEACHER_WINDOWS)
+        patches = [
+            mel.compress(mel.mel_power(sound * (teacher_rms(rms(sound)) / rms(sound)))) for sound in sounds
+        ]
+        batch = torch.from_numpy(np.stack(patches))
+        return torch.cat([teacher(batch)[:, :TAG_COUNT].mean(0) for teacher in teachers]).numpy()
+
+    return remembered(work / "teachers.npz", clips, compute)

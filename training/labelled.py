@@ -1,0 +1,109 @@
+"""The labels that the default tagger learns from: the sources' own, and ours from artists.toml."""
+
+import re
+import tomllib
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .corpus import Clip, artist_key, gtzan_artists, list_clips, read_table
+from .vocabulary import MOODS, PARENT, VOICES
+
+# The first pattern that matches a page of Ishkur's guide gives its genres.
+PAGES = {
+    "tutorial|mc|t[rb]-...|technics|amenbreak|funkydrummer|goth|metalcore|industrialrock|soundcollage"
+    "|musiqueconcrete|electronicclassical|electronicpsychedelia|turntablism|newwave|ethereal": "",
+    "ambient|darkambient|newage": "Ambient",
+    "ambient.*|illbient|minimalism": "Electronic+Ambient",
+    "gabberhouse|bootyhouse|nottrance": "Electronic",
+    ".*house|garage|speedgarage": "House",
+    ".*techno": "Techno",
+    ".*trance|buttrockgoa|psytekk": "Trance",
+    ".*jungle|.*step|.*dnb|drumnbass|jumpup|liquidfunk|neurofunk": "Drum & Bass",
+    ".*rap|crunk|gfunk|hiphop|progressivehop": "Hip-Hop",
+    "abstracthiphop|miamibass": "Hip-Hop+Electronic",
+    "disco|italodisco|hinrg": "Disco",
+    "electrofunk": "Funk",
+    "nusoul|newjackswing": "R&B",
+    "synthpop|jpop|freestyle|eurodance|eurobeat": "Electronic+Pop",
+    ".*": "Electronic",
+}
+# By the start of a clip's name: genres, voice. These are model-labelled too, but for the techno.
+FOLDERS = {
+    "techno/": ("Techno", ""),
+    "hits/lofi_": ("Lo-Fi", "instrumental"),
+    "debian/wesnoth": ("Classical", "instrumental"),
+    "debian/singularity": ("Ambient+Electronic", "instrumental"),
+    "debian/fretsonfire-songs-muldjord": ("Metal", "instrumental"),
+    "debian/": ("", "instrumental"),
+}
+HUMAN_SOURCES = ("gtzan", "ishkur", "techno")
+# So that the mix of genres resembles a collection more than it does our sources.
+SOURCE_WEIGHTS = {"ishkur": 0.7, "techno": 0.15, "gtzan": 1.2}
+UNSUNG = {"Jazz", "Latin", "Electronic", "House", "Ambient", "Classical"}
+
+
+@dataclass
+class Labelled:
+    clip: Clip
+    genres: list[str] = field(default_factory=list)
+    """The likeliest first."""
+    voice: str = ""
+    moods: list[str] | None = None
+    weight: float = 1.0
+
+
+def with_parents(key: str) -> list[str]:
+    genres = key.split("+") if key else []
+    return genres + [PARENT[genre] for genre in genres if genre in PARENT]
+
+
+def model_labels() -> tuple[dict[str, str], dict[str, str]]:
+    """Artist key -> genres, and artist key -> voice."""
+    tables = tomllib.loads(Path(__file__).with_name("artists.toml").read_text(encoding="utf-8"))
+    genres, voices = (
+        {
+            artist_key(name.strip()): label
+            for label, names in tables[table].items()
+            for name in names.split("|")
+        }
+        for table in ("genres", "voices")
+    )
+    sung = {
+        artist: "male"
+        for artist, key in genres.items()
+        if key == "Jazz+Pop" or not UNSUNG & set(key.split("+"))
+    }
+    return genres, sung | voices
+
+
+def gtzan_clips(gtzan: Path) -> list[Clip]:
+    artists = gtzan_artists(gtzan)
+    paths = sorted(path for path in gtzan.glob("genres/*/*") if path.stem in artists)
+    return [Clip(path, f"gtzan/{path.name}", artists[path.stem] or path.stem) for path in paths]
+
+
+def labelled_clips(music: Path, gtzan: Path) -> list[Labelled]:
+    """Every clip, with whatever is known of it."""
+    genres, voices = model_labels()
+    quadrants = {f"mer4q/{row['path']}": row["quadrant"] for row in read_table(music / "mer4q.csv")}
+    clips = list_clips(music) + gtzan_clips(gtzan)
+    counts = Counter((clip.source, artist_key(clip.artist)) for clip in clips)
+    items = []
+    for clip in clips:
+        artist = artist_key(clip.artist)
+        known = genres.get(artist, ""), voices.get(artist, "")
+        key, voice = next((labels for start, labels in FOLDERS.items() if clip.name.startswith(start)), known)
+        if clip.source == "ishkur":
+            page = clip.path.stem.rpartition("_")[0]
+            key = next(label for pattern, label in PAGES.items() if re.fullmatch(pattern, page))
+        elif clip.source == "gtzan":
+            own = clip.path.parent.name.replace("hiphop", "hip-hop").title()
+            key = "+".join(dict.fromkeys([own, *with_parents(key)]))
+            voice = "instrumental" if own == "Classical" else voice
+        item = Labelled(clip, with_parents(key), VOICES.get(voice, ""))
+        item.weight = SOURCE_WEIGHTS.get(clip.source, 1) / counts[clip.source, artist] ** 0.35
+        if clip.name in quadrants:
+            item.moods = [mood for mood, among in MOODS.items() if quadrants[clip.name] in among]
+        items.append(item)
+    return items

@@ -1,0 +1,73 @@
+"""What the default tagger can say, and where each label's evidence comes from."""
+
+from audiotag_plugins.features.convnet.tags import TAGS
+
+# A genre counts as right for a track of another genre in its family.
+FAMILIES = [
+    ("Rock", "Indie", "Punk", "Metal"),
+    ("Electronic", "House", "Techno", "Trance", "Drum & Bass", "Ambient", "Lo-Fi"),
+    ("Soul", "R&B", "Funk", "Disco"),
+    ("Folk", "Country"),
+    *((genre,) for genre in ("Pop", "Hip-Hop", "Jazz", "Blues", "Reggae", "Latin", "Classical")),
+]
+GENRES = [genre for family in FAMILIES for genre in family]
+FAMILY_OF = {genre: family for family in FAMILIES for genre in family}
+PARENT = dict.fromkeys(("House", "Techno", "Trance", "Drum & Bass"), "Electronic")
+
+VOICES = {"male": "male vocals", "female": "female vocals", "instrumental": "instrumental"}
+# By Russell's quadrants in the 4Q set: happy, tense, sad, calm.
+MOODS = {
+    "energetic": ("Q1", "Q2"),
+    "happy": ("Q1",),
+    "aggressive": ("Q2",),
+    "calm": ("Q3", "Q4"),
+    "sad": ("Q3",),
+}
+
+# Tags that only the teachers know: the mean of these outputs' logits, and the probability from
+# which we take the teachers to mean it. Listeners omit most true tags, so that is far below a half.
+TEACHER_TAGS = {
+    "guitar": ("MTT:guitar", 0.4),
+    "acoustic": ("MSD:acoustic", 0.08),
+    "piano": ("MTT:piano", 0.25),
+    "strings": ("MTT:strings", 0.2),
+    "violin": ("MTT:violin", 0.3),
+    "cello": ("MTT:cello", 0.2),
+    "harp": ("MTT:harp", 0.2),
+    "harpsichord": ("MTT:harpsichord", 0.3),
+    "flute": ("MTT:flute", 0.3),
+    "synthesizer": ("MTT:synth", 0.15),
+    "drums": ("MTT:drums", 0.15),
+    "strong beat": ("MTT:beat,MTT:beats", 0.15),
+    "solo instrument": ("MTT:solo", 0.15),
+    "choir": ("MTT:choir,MTT:choral", 0.2),
+    "operatic": ("MTT:opera", 0.3),
+    "slow": ("MTT:slow", 0.25),
+    "fast": ("MTT:fast", 0.2),
+    "soft": ("MTT:soft,MTT:quiet", 0.12),
+    "loud": ("MTT:loud", 0.25),
+    "experimental": ("MSD:experimental", 0.2),
+    "danceable": ("MSD:dance", 0.2),
+    "party": ("MSD:party", 0.06),
+    "chill": ("MSD:chill,MSD:chillout", 0.08),
+    "mellow": ("MSD:mellow", 0.07),
+}
+TEACHER_MOODS = ("party", "chill", "mellow")
+TEACHER_OUTPUTS = [f"{name}:{tag}" for name, tags in TAGS.items() for tag in tags.split(",")]
+
+NOT_MUSIC = "speech or noise"
+EXCLUSIVE = [
+    list(VOICES.values()),
+    ["instrumental", "choir"],
+    ["instrumental", "operatic"],
+    ["slow", "fast"],
+    ["soft", "loud"],
+    ["happy", "sad", "aggressive"],
+    ["acoustic", "synthesizer"],
+    *(
+        [quiet, lively]
+        for quiet in ("calm", "mellow", "chill")
+        for lively in ("energetic", "aggressive", "party")
+    ),
+    ["House", "Techno", "Trance", "Drum & Bass", "Ambient"],
+]
