@@ -12,7 +12,7 @@ from audiotag_plugins.models.encoders import normal_wishart as nw
 from audiotag_plugins.models.encoders.proportions import relative_likelihoods, settle, topic_weights
 
 ROUNDS = 8
-MIN_RESPONSIBILITY = 1e-4
+MIN_RESPONSIBILITY = 1e-6
 """Smaller shares are dropped, so that a topic's moments need only a few of the frames."""
 
 

@@ -8,15 +8,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiotag.plugin import Encoder, FloatArray, State
+from audiotag.plugin import Encoder, FloatArray, State, UsageError
 from audiotag_plugins.models.encoders.inference import Model, Whitening, fit_steps
-from audiotag_plugins.models.encoders.limits import MAX_TOPICS, check_options
+from audiotag_plugins.models.encoders.limits import MAX_FRAME_SIZE, MAX_TOPICS, check_options
 from audiotag_plugins.models.encoders.normal_wishart import log_densities
 from audiotag_plugins.models.encoders.proportions import Dirichlet, StickBreaking, expected_proportions
 
 MIN_BATCH_FRAMES = 8192
-BATCH_FRAMES_PER_COLUMN = 2
-"""A batch gives each topic this many frames for each column, enough to steer its covariance."""
+BATCH_FRAMES_PER_COLUMN = 12
+"""For each topic. With fewer, a small topic's covariance is so noisy that it loses its frames and dies."""
+MAX_BATCH_VALUES = 25_000_000
+"""Bounds memory: a batch holds a value for each frame's columns, and for its topics."""
 
 
 @dataclass
@@ -26,7 +28,8 @@ class GaussianLda(Encoder):
     topics: int = 50
     alpha: float = 5.0
     """The total concentration of the prior on proportions. Lower means fewer topics in a track."""
-    steps: int = 60
+    steps: int | None = None
+    """By default from 8 to 60: the larger the batch, the fewer."""
     batch: int | None = None
     """Frames in a step. By default, enough for the number of topics and the size of a frame."""
     frames: int = 1024
@@ -43,7 +46,13 @@ class GaussianLda(Encoder):
     ) -> Iterator[tuple[Model, float | None]]:
         """The model after each step, with its bound if the whole corpus fits in a batch."""
         size = tracks[0].shape[1] if len(tracks) else 0
-        n_frames = self.batch or max(MIN_BATCH_FRAMES, BATCH_FRAMES_PER_COLUMN * self.topics * size)
+        if size > MAX_FRAME_SIZE:
+            raise UsageError(
+                f"Gaussian topics take frames of at most {MAX_FRAME_SIZE} values, and these have {size}; "
+                "use a smaller feature, or --model kmeans"
+            )
+        wanted = min(BATCH_FRAMES_PER_COLUMN * self.topics * size, MAX_BATCH_VALUES // (self.topics + size))
+        n_frames = self.batch or max(wanted, MIN_BATCH_FRAMES)
         return fit_steps(tracks, self.prior(), rng, steps=self.steps, n_frames=max(n_frames, self.topics))
 
     def fit(self, tracks: Sequence[FloatArray], rng: np.random.Generator) -> State:

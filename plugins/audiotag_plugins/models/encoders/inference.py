@@ -18,20 +18,31 @@ from audiotag_plugins.models.encoders import normal_wishart as nw
 from audiotag_plugins.models.encoders.assignment import Assignment, assign
 from audiotag_plugins.models.encoders.merging import Merger
 from audiotag_plugins.models.encoders.proportions import Dirichlet, StickBreaking
-from audiotag_plugins.models.encoders.sampling import Batch, cluster, draw, require_frames, standardisation
+from audiotag_plugins.models.encoders.sampling import (
+    Batch,
+    draw,
+    find_centres,
+    nearest,
+    require_frames,
+    standardisation,
+)
 
 FRAMES_PER_VISIT = 128
 """A step looks at this many frames of a track. Neighbouring frames are alike, so more tracks teach more."""
-KMEANS_ROUNDS = 10
-SPARE_TOPICS = 10
-START_STEPS = 6
-MIN_VARIANCE = 1e-4
-"""Relative to the corpus. Keeps covariances invertible when columns are constant or repeat each other."""
-FORGETTING = 0.5
+WORK_FRAMES = 500_000
+MIN_STEPS, MAX_STEPS = 8, 60
+"""By default, there are as many steps as it takes to see WORK_FRAMES, within these limits."""
+RATE = 0.5
 SETTLING_SHARE = 0.25
-"""The last share of the steps is averaged, to remove the noise of sampling."""
+"""The last steps are averaged, to remove the noise of sampling."""
 MERGE_EVERY = 4
 CONVERGED_NATS_PER_FRAME = 1e-5
+
+KMEANS_FRAMES, KMEANS_ROUNDS = 8192, 10
+SPARE_TOPICS = 10
+STEPS_PER_START_STEP = 10
+MIN_VARIANCE = 1e-4
+"""Relative to the corpus. Keeps covariances invertible when columns are constant or repeat each other."""
 
 
 @dataclass(frozen=True)
@@ -99,24 +110,24 @@ def fit_steps(
     proportions: Dirichlet,
     rng: np.random.Generator,
     *,
-    steps: int,
+    steps: int | None,
     n_frames: int,
 ) -> Iterator[tuple[Model, float | None]]:
     """Yields the model after each step on `n_frames` frames, with its bound if those are the whole corpus."""
     batch = draw(tracks, rng, n_frames=n_frames, per_track=FRAMES_PER_VISIT)
-    model = _start(batch, proportions, rng, scale=len(tracks) / len(batch.lengths))
-    if batch.whole:
+    steps = steps or min(max(WORK_FRAMES // len(batch.frames), MIN_STEPS), MAX_STEPS)
+    model = _start(batch, proportions, rng, steps=1 + steps // STEPS_PER_START_STEP)
+    if batch.scale == 1:
         yield from _ascend(model, batch, steps)
         return
     n_exploring = steps - int(steps * SETTLING_SHARE)
-    for step in range(steps):
+    for step in range(1, steps + 1):
         batch = draw(tracks, rng, n_frames=n_frames, per_track=FRAMES_PER_VISIT)
-        scale = len(tracks) / len(batch.lengths)
         assignment = model.assign(model.whitening.extended(batch.frames), batch.lengths)
-        if step % MERGE_EVERY == MERGE_EVERY - 1:
-            model, assignment = model.merged(assignment, scale=scale)
-        rate = 1 / (1 / FORGETTING + max(step + 1 - n_exploring, 0))
-        model = model.updated(assignment, scale=scale, rate=rate)
+        if step % MERGE_EVERY == 0:
+            model, assignment = model.merged(assignment, scale=batch.scale)
+        rate = 1 / (1 / RATE + max(step - n_exploring, 0))
+        model = model.updated(assignment, scale=batch.scale, rate=rate)
         yield model, None
 
 
@@ -136,7 +147,7 @@ def _ascend(model: Model, batch: Batch, steps: int) -> Iterator[tuple[Model, flo
             return
 
 
-def _start(batch: Batch, proportions: Dirichlet, rng: np.random.Generator, *, scale: float) -> Model:
+def _start(batch: Batch, proportions: Dirichlet, rng: np.random.Generator, *, steps: int) -> Model:
     """Refines more k-means clusters than are wanted, then merges the surplus away.
 
     With none to spare, one topic is often left straddling two groups of frames while two others share one.
@@ -146,11 +157,11 @@ def _start(batch: Batch, proportions: Dirichlet, rng: np.random.Generator, *, sc
     n_clusters = min(n_topics + SPARE_TOPICS, len(batch.frames))
     model = _from_clusters(batch, replace(proportions, tables=np.resize(proportions.tables, n_clusters)), rng)
     extended = model.whitening.extended(batch.frames)
-    for _ in range(START_STEPS):
+    for _ in range(steps):
         assignment = model.assign(extended, batch.lengths)
         model = model.updated(assignment, scale=1, rate=1)
     model, assignment = model.merged(assignment, scale=1, down_to=n_topics)
-    return model.updated(assignment, scale=scale, rate=1)
+    return model.updated(assignment, scale=batch.scale, rate=1)
 
 
 def _from_clusters(batch: Batch, proportions: Dirichlet, rng: np.random.Generator) -> Model:
@@ -158,7 +169,9 @@ def _from_clusters(batch: Batch, proportions: Dirichlet, rng: np.random.Generato
     n_topics = len(proportions.tables)
     centre, spread = standardisation(batch.frames)
     standard = (batch.frames - centre) / spread
-    centres, labels = cluster(standard, rng, n_clusters=n_topics, init="k-means++", rounds=KMEANS_ROUNDS)
+    sample = standard[:: max(len(standard) // KMEANS_FRAMES, 1)]
+    centres = find_centres(sample, rng, n_clusters=n_topics, init="k-means++", rounds=KMEANS_ROUNDS)
+    labels = nearest(standard, centres)
     decorrelate = np.linalg.inv(np.linalg.cholesky(_covariance(standard))).T
     whitening = Whitening(centre, (decorrelate / spread[:, None]).astype(np.float32))
     prior = nw.NormalWishart(_covariance((standard - centres[labels]) @ decorrelate))

@@ -9,13 +9,18 @@ import numpy as np
 
 from audiotag.plugin import Encoder, FloatArray, State
 from audiotag_plugins.models.encoders.limits import MAX_WORDS, check_options
-from audiotag_plugins.models.encoders.sampling import cluster, draw, require_frames, standardisation
+from audiotag_plugins.models.encoders.sampling import (
+    draw,
+    find_centres,
+    nearest,
+    require_frames,
+    standardisation,
+)
 
 FRAMES_PER_WORD = 30
 MIN_SAMPLE_FRAMES = 20_000
 MIN_FRAMES_PER_TRACK = 16
 ROUNDS = 15
-BLOCK_DISTANCES = 1 << 17
 TOTAL_COUNT = 1000
 """Every track's counts are scaled to this sum, so that what is learned on clips holds for whole songs."""
 
@@ -35,19 +40,12 @@ class KMeans(Encoder):
         require_frames(batch, self.words, option="words")
         centre, spread = standardisation(batch.frames)
         standard = (batch.frames - centre) / spread
-        words, _ = cluster(standard, rng, n_clusters=self.words, init="random", rounds=ROUNDS)
+        words = find_centres(standard, rng, n_clusters=self.words, init="random", rounds=ROUNDS)
         return {"centre": centre, "spread": spread, "words": words}
 
     def encode(self, state: State, tracks: Sequence[FloatArray]) -> FloatArray:
-        # The nearest word w is the one with the greatest x·w - |w|² / 2.
-        words = np.ascontiguousarray(state["words"].T)
-        offsets = (words**2).sum(axis=0) / 2
-        step = max(BLOCK_DISTANCES // len(offsets), 1)
-        counts = np.zeros((len(tracks), len(offsets)), np.float32)
+        counts = np.empty((len(tracks), len(state["words"])), np.float32)
         for row, track in zip(counts, tracks, strict=True):
-            for start in range(0, len(track), step):
-                nearness = ((track[start : start + step] - state["centre"]) / state["spread"]) @ words
-                nearness -= offsets
-                np.add.at(row, nearness.argmax(axis=1), 1)
-            row *= TOTAL_COUNT / max(len(track), 1)
+            words = nearest((track - state["centre"]) / state["spread"], state["words"])
+            row[:] = np.bincount(words, minlength=len(row)) * TOTAL_COUNT / max(len(track), 1)
         return counts

@@ -1,9 +1,11 @@
-"""The ranges of the encoders' options."""
+"""The limits on the encoders' options and input."""
 
 from typing import Any
 
 MAX_TOPICS = 1000
 MAX_WORDS = 20_000
+MAX_FRAME_SIZE = 256
+"""For Gaussian topics, whose time and memory grow with its square."""
 
 
 def check_options(encoder: Any, **most: int) -> None:

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from audiotag.plugin import FloatArray, IntArray, UsageError
+from audiotag_plugins.models.encoders.normal_wishart import extend
+
+BLOCK_DISTANCES = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -19,28 +22,29 @@ class Batch:
     """(n_frames, size)"""
     lengths: IntArray
     """(n_tracks,)"""
-    whole: bool
-    """Whether this is every frame of the corpus."""
+    scale: float
+    """How many times more frames the corpus has, at an estimate. Exactly 1 if this is all of it."""
 
 
 def draw(tracks: Sequence[FloatArray], rng: np.random.Generator, *, n_frames: int, per_track: int) -> Batch:
     """About `n_frames` frames: `per_track` from each of some random tracks, or more if tracks are few."""
     share = max(per_track, -(-n_frames // max(len(tracks), 1)))
-    parts, total, whole = [], 0, True
+    parts, n_visited, n_taken, n_offered = [], 0, 0, 0
     for index in rng.permutation(len(tracks)):
-        if total >= n_frames:
-            whole = False
+        if n_taken >= n_frames:
             break
         frames = tracks[int(index)]
+        n_visited, n_offered = n_visited + 1, n_offered + len(frames)
         if len(frames) > share:
-            frames, whole = frames[rng.choice(len(frames), share, replace=False, shuffle=False)], False
+            frames = frames[rng.choice(len(frames), share, replace=False, shuffle=False)]
         if len(frames):
             parts.append(frames)
-            total += len(frames)
+            n_taken += len(frames)
     if not parts:
         raise UsageError("there are no frames to learn from")
     parts.sort(key=len)
-    return Batch(np.concatenate(parts, dtype=np.float32), np.array([len(part) for part in parts]), whole)
+    scale = len(tracks) / n_visited * (n_offered / n_taken)
+    return Batch(np.concatenate(parts, dtype=np.float32), np.array([len(part) for part in parts]), scale)
 
 
 def require_frames(batch: Batch, n_clusters: int, *, option: str) -> None:
@@ -59,14 +63,20 @@ def standardisation(frames: FloatArray) -> tuple[FloatArray, FloatArray]:
     return centre.astype(np.float32), spread.astype(np.float32)
 
 
-def cluster(
+def find_centres(
     frames: FloatArray, rng: np.random.Generator, *, n_clusters: int, init: str, rounds: int
-) -> tuple[FloatArray, IntArray]:
-    """k-means -> (n_clusters, size) centres and (n_frames,) labels."""
+) -> FloatArray:
+    """k-means -> (n_clusters, size)."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
     model = KMeans(n_clusters, init=init, n_init=1, max_iter=rounds, random_state=rng.integers(2**31))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # repeated frames are fine
-        model.fit(frames)
-    return model.cluster_centers_, model.labels_
+        return np.asarray(model.fit(frames).cluster_centers_)
+
+
+def nearest(frames: FloatArray, centres: FloatArray) -> IntArray:
+    """-> (n_frames,) the index of the nearest centre c, which has the greatest x·c - |c|² / 2."""
+    weights = np.vstack([(centres**2).sum(axis=1) / -2, centres.T])
+    blocks = np.array_split(extend(frames), 1 + len(frames) * len(centres) // BLOCK_DISTANCES)
+    return np.concatenate([(block @ weights).argmax(axis=1) for block in blocks])
