@@ -18,12 +18,14 @@ from audiotag.metadata.source import Source, Unwritable
 _COPYFILE_ACL, _COPYFILE_XATTR = 1, 4  # macOS
 
 
-def refusal(status: os.stat_result) -> str | None:
-    """Why a file with this status is left alone, whatever it holds."""
+def refusal(status: os.stat_result, path: str | os.PathLike[str] | None = None) -> str | None:
+    """Why a file with this status is left alone, whatever it holds. Given its path, its folder counts too."""
     if not status.st_mode & stat.S_IWUSR:
         return "it is read-only"
     if status.st_nlink > 1:
         return "it has other hard links, which a safe write would split off"
+    if path is not None and not os.access(os.path.dirname(os.path.realpath(path)), os.W_OK):
+        return "its folder is read-only"
     return None
 
 

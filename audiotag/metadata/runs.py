@@ -48,10 +48,8 @@ def _opened(path: Path) -> Iterator[tuple[Container, os.stat_result]]:
 
 
 def _check_writable(path: Path, status: os.stat_result, obstacle: str | None) -> None:
-    if reason := obstacle or refusal(status):
+    if reason := obstacle or refusal(status, path):
         raise Unwritable(reason)
-    if not os.access(path.parent, os.W_OK):
-        raise Unwritable("its folder is read-only")
 
 
 class Run:

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Iterator, Sized
 from typing import BinaryIO
 
-MAX_TAG_BYTES = 64 * 2**20
+MAX_TAG_BYTES = 32 * 2**20
 MAX_PARTS = 100_000
 """The most fields in a tag, or chunks, blocks or atoms in one list."""
 _CHUNK_BYTES = 2**18

@@ -4,6 +4,7 @@ import itertools
 import os
 import secrets
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,8 @@ from audiotag.metadata.rewrite import same_version, sync_folder
 from audiotag.metadata.source import Unwritable
 
 CHANGED = "it changed while audiotag was working on it"
+_FOLDERS_ON_RECORD = 8
+"""Older ones are synced and forgotten as the run goes on, so that ending it takes no time."""
 
 
 def _try_lock(path: Path) -> sqlite3.Connection | None:
@@ -34,7 +37,9 @@ class Workspace:
         self.journal = Journal()
         self.token = secrets.token_hex(8)
         self._numbers = itertools.count()
-        self._folders: set[Path] = set()
+        self._in_use: dict[Path, int] = {}
+        """The folders on record in the journal, oldest first, and how many temporary files each may hold."""
+        self._mutex = threading.Lock()
         try:
             for path in self.journal.folder.glob("*.lock"):
                 with self.journal.locked():  # so that no run is between creating its lock and taking it
@@ -90,15 +95,28 @@ class Workspace:
     @contextmanager
     def temporary(self, path: Path) -> Iterator[Path]:
         """A name beside `path`. If a file still has it afterwards, it goes, with its journal record."""
-        if path.parent not in self._folders:
-            self.journal.add_folder(self.token, path.parent)
-            self._folders.add(path.parent)
+        self._enter(path.parent)
         temporary = path.with_name(f".audiotag-{self.token}-{next(self._numbers)}.tmp")
         try:
             yield temporary
         finally:
             if os.path.lexists(temporary):
                 self._discard(self.token, temporary)
+            with self._mutex:
+                self._in_use[path.parent] -= 1
+
+    def _enter(self, folder: Path) -> None:
+        with self._mutex:
+            if folder not in self._in_use:
+                idle = [old for old in list(self._in_use)[:-_FOLDERS_ON_RECORD] if not self._in_use[old]]
+                for old in idle:
+                    sync_folder(old)
+                    del self._in_use[old]
+                with self.journal.locked():
+                    self.journal.add_folder(self.token, folder)
+                    for old in idle:
+                        self.journal.drop_folder(self.token, old)
+            self._in_use[folder] = self._in_use.get(folder, 0) + 1
 
     def replace(self, temporary: Path, path: Path, status: os.stat_result) -> None:
         """Put the copy in the original's place, unless that has changed since it had this status."""

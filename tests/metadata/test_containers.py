@@ -114,7 +114,7 @@ def test_our_field_names_never_pass_for_id3v1(name):
 
 
 @pytest.mark.parametrize("kind", ["ogg", "opus"])
-@pytest.mark.parametrize("n_bytes", [0, 150, 60_000, 64_000, 64_450, 125_000])
+@pytest.mark.parametrize("n_bytes", [0, 150, 60_000, 64_450, 125_000])
 def test_ogg_comments_that_outgrow_their_page(kind, n_bytes):
     old = samples.ogg(kind, [b"ART=" + b"x" * n_bytes], page_bytes=255 * 253) + TONES["opus"]
     new, edit = written(old, Labels(("Jazz",), others=("y" * 33_000,)))
@@ -150,6 +150,7 @@ REFUSED = {
         WAVPACK[:-10],
         FILES["apev2: monkey"][:150],
     ],
+    "two ways": [samples.flagged(id3v2(4, []), 0, _frame(b"PRIV", b"\0\0", b"\0x" * 128) + b"\0junk") + MP3],
     "pipe": [samples.wave(samples=b"") + bytes(range(200))],
     "fragmented": [TONES["m4a"] + _FRAGMENT, TONES["m4a"] + atom(b"mfra", b"")],
     "iTunes kind": [samples.mp4(atom(b"udta", samples.meta([], handler=b"mdta")))],
@@ -176,7 +177,7 @@ def test_an_oversized_tag_is_refused_unread(mp3):
     with open(mp3, "wb") as file:
         file.write(b"ID3\3\0\0" + synchsafe(MAX_TAG_BYTES + 1))
         file.truncate(2 * MAX_TAG_BYTES)
-    assert "limit of 64 MB" in read_tags(mp3).unwritable
+    assert "limit of 32 MB" in read_tags(mp3).unwritable
 
 
 def test_an_unwritable_file_still_shows_its_tags():

@@ -98,6 +98,17 @@ def test_a_live_runs_temporary_file_is_left_alone(mp3, monkeypatch):
     assert mp3.read_bytes() == written(TONES["mp3"])[0]
 
 
+def test_a_long_run_keeps_few_folders_on_record(tmp_path):
+    with Run() as run:
+        for number in range(30):
+            path = tmp_path / str(number) / "tone.m4a"
+            path.parent.mkdir()
+            path.write_bytes(OLD)
+            run.write(path, LABELS, REPLACE)
+            on_record = run._workspace.journal.folders(run._workspace.token)
+            assert path.parent in on_record and len(on_record) < 10
+
+
 def test_an_interruption_leaves_nothing(mp3, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

@@ -8,7 +8,7 @@ import pytest
 
 from audiotag.errors import FileError, Skip
 from audiotag.metadata import Policy, Run, plan, read_tags, undo
-from metadata import messy_library
+from metadata import messy_library, simple_tagger
 from metadata.samples import LABELS, REPLACE
 from metadata.tag_snapshot import audio_hash, harm
 
@@ -44,11 +44,45 @@ def write_and_undo(root, policy):
     return reasons
 
 
-def test_the_messy_library(tmp_path):
-    source, root = tmp_path / "source.wav", tmp_path / "library"
-    subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=1", source], check=True)
-    entries = messy_library.build(source, root)
-    for policy in (Policy(), Policy("merge"), REPLACE):
+@pytest.fixture(scope="module")
+def messy(tmp_path_factory):
+    """(root, entries). Each test leaves the library as it found it."""
+    folder = tmp_path_factory.mktemp("messy")
+    source, root = folder / "source.wav", folder / "library"
+    subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=200:d=1", source], check=True)
+    return root, messy_library.build(source, root)
+
+
+def test_the_messy_library_by_command(messy, cli, tmp_path):
+    root, entries = messy
+    before = contents(root)
+    command = ["tag", root, "--tagger", simple_tagger.save(tmp_path / "simple.tagger")]
+    command += ["--existing", "replace", "--format", "json"]
+    preview = cli(*command, code=1).json
+    assert contents(root) == before
+    results = cli(*command, "--write-tags", code=1).json
+    assert [result["changes"] for result in results] == [result["changes"] for result in preview]
+
+    found = {r["path"]: "tagged" if r["written"] else r["status"] for r in results}
+    expected = {str(root / entry["path"]): entry["expected"] for entry in entries if entry["audio"]}
+    expected[str(root / "flac/latin-1 comment.flac")] = "tagged"  # its comment is kept byte for byte
+    assert found == expected
+    after = contents(root)
+    for path, old in before.items():
+        if found.get(str(path)) == "tagged":
+            assert harm(old, after[path]) == [], path
+            assert audio_hash(after[path]) == audio_hash(old), path
+        else:
+            assert after[path] == old or path.is_symlink(), path
+
+    assert not any(result["written"] for result in cli(*command, "--write-tags", code=1).json)
+    cli("undo")
+    assert contents(root) == before
+
+
+def test_the_messy_library(messy):
+    root, entries = messy
+    for policy in (Policy(), Policy("merge")):
         reasons = write_and_undo(root, policy)
         assert [e["path"] for e in entries if e["expected"] == "tagged" and e["path"] in reasons] == []
     assert {entry["path"] for entry in entries if entry["audio"]} & reasons.keys() == {

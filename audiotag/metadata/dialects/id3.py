@@ -193,6 +193,8 @@ class Id3Tag:
             plain_frames, plain_rest = self._walk(body, plain_sizes=True)
             if _is_zeros(plain_rest) or len(plain_frames) > len(frames):
                 frames, rest, self.plain_sizes = plain_frames, plain_rest, True
+            elif len(plain_frames) == len(frames) and len(plain_rest) != len(rest):
+                self.obstacle = "the frame sizes in its ID3v2 tag can be read in two ways"
         self.entries = [self.dialect.decode(frame) for frame in frames]
         if _is_zeros(rest):
             self.padding = len(rest)
