@@ -93,7 +93,7 @@ def random_scores(corpus: Corpus) -> list[float]:
 
 
 def measure(row: Row, dataset: str, corpus: Corpus, folds: int) -> dict:
-    """The score, its deviation if there is one, and the CPU seconds for each fold. One process does it all."""
+    """The score, its deviation if there is one, and the CPU seconds for each fold."""
     if row.model == "Random":
         scores = random_scores(corpus)
         return {"score": np.mean(scores), "std": np.std(scores), "folds": None, "cpu_s": None}
