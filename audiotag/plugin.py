@@ -164,6 +164,8 @@ class TrainingSet:
     kind: TargetKind
     held_out: BoolArray
     """(n_tracks,) the tracks on which to stop early and choose settings."""
+    final: bool = True
+    """False if only the held-out scores will be used, so that a refit on all tracks would be wasted."""
 
 
 @dataclass(frozen=True)

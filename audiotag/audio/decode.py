@@ -199,7 +199,7 @@ class Source:
         return np.concatenate(pieces)[skipped:wanted]
 
     def excerpt(self, start_s: float, length_s: float | None, rate_hz: int) -> FloatArray:
-        """As `window`, in any file: where seeking is unsafe, it decodes from the start. None is to the end."""
+        """As `window`, but decodes from the start where seeking is unsafe. A length of None is to the end."""
         n_samples = None if length_s is None else round(length_s * rate_hz)
         if n_samples is not None and self.seekable:
             return self.window(start_s, n_samples, rate_hz)

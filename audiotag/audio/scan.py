@@ -38,7 +38,8 @@ def scan(paths: Paths, *, skip_folders: Sequence[str] = ()) -> Iterator[str | Fi
     A file that is named outright is taken whatever its suffix. Links are followed last, so that a file
     reached both ways goes by its real name. `skip_folders` holds patterns for folders' names or paths.
     """
-    walk = _Walk([*SYSTEM_FOLDERS, *(os.path.normpath(os.path.expanduser(p)) for p in skip_folders)])
+    patterns = [os.path.normpath(os.path.expanduser(pattern)) for pattern in skip_folders]
+    walk = _Walk([*SYSTEM_FOLDERS, *patterns, *(os.path.join("*", pattern) for pattern in patterns)])
     for path in as_list(paths):
         yield from walk.visit(path, linked=False)
     for link in walk.links:

@@ -59,7 +59,7 @@ def defaults_for(context: typer.Context, name: str, commands: Sequence[str]) -> 
         option = options[key]
         defaults[option.name] = _as_typed(value, option)
         try:
-            option.type_cast_value(context, defaults[option.name])
+            option.process_value(context, defaults[option.name])
         except typer.BadParameter as error:
             raise _mistake(full_key, error.message) from error
     return defaults

@@ -1,0 +1,170 @@
+import os
+import sqlite3
+import struct
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mutagen.flac import FLAC
+
+from audiotag import registry
+from audiotag.analysis import executors
+from audiotag.analysis.analyzer import Analysis, Analyzer
+from audiotag.analysis.cache import default_file
+from audiotag.analysis.listening import spread
+from audiotag.audio.decode import load
+from audiotag.errors import AudiotagError, FileError, Skip
+from core.probe_plugin import CRASH_HZ, HANG_HZ, RAISE_HZ, RATE_HZ
+
+
+def analyse(*paths, features=("probe",), jobs=1, **options):
+    with Analyzer([registry.feature(text) for text in features], jobs, **options) as analyzer:
+        return list(analyzer.run(paths))
+
+
+@given(st.integers(1, 3000))
+def test_the_order_of_windows_is_complete_and_even(n_windows):
+    order = list(spread(n_windows))
+    assert sorted(order) == list(range(n_windows))
+    for count in (8, 16, 32):
+        assert np.diff([0, *sorted(order[:count]), n_windows]).max() <= n_windows / count + 2
+
+
+def test_streaming_gives_the_frames_of_one_call_for_each_feature(calls, song):
+    path = song("a.flac", 70, Jazz=np.linspace(0.1, 1, 70))
+    features = ["probe:spread=no,hop=3000", "lm"]
+    (result,) = analyse(path, features=features)
+    for text, frames in zip(features, result.frames, strict=True):
+        feature = registry.feature(text).impl
+        np.testing.assert_allclose(frames, feature.extract(load(path, feature.rate_hz)), atol=1e-3)
+
+
+def test_the_cache_survives_renaming_and_retagging_but_not_new_audio(calls, song):
+    path = song("a.flac", Jazz=0.9)
+    (cold,) = analyse(path)
+    assert calls()
+    tags = FLAC(path)
+    tags["title"] = "New" * 9000
+    tags.save()
+    (warm,) = analyse(path.rename(path.with_name("b.flac")))
+    assert not calls()
+    np.testing.assert_array_equal(cold.frames[0], warm.frames[0])
+
+    path = song("c.wav", Jazz=0.9)
+    before = path.stat()
+    analyse(path)
+    os.utime(song("c.wav", Rock=0.9), ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert analyse(path)[0].frames[0].mean(axis=0).argmax() == 1
+
+
+def test_options_have_their_own_cache_entries(calls, song):
+    path = song("a.flac", Jazz=0.9)
+    assert [len(analyse(path, features=[f])[0].frames[0]) for f in ("probe", "probe:hop=4000")] == [3, 5]
+
+
+def overwrite(file):
+    file.write_bytes(b"not a database" * 999)
+
+
+def truncate(file):
+    file.write_bytes(file.read_bytes()[:20_000])
+
+
+def flip_values(file):
+    with sqlite3.connect(file) as connection:
+        connection.execute("UPDATE frames SET data = zeroblob(length(data))")
+    connection.close()
+
+
+@pytest.mark.parametrize("damage", [overwrite, truncate, flip_values, os.remove])
+def test_a_damaged_cache_rebuilds_itself(calls, song, damage):
+    path = song("a.flac", Jazz=0.9)
+    (before,) = analyse(path)
+    damage(default_file())
+    calls()
+    np.testing.assert_array_equal(analyse(path)[0].frames[0], before.frames[0])
+    assert calls()
+    analyse(path)
+    assert not calls()
+
+
+def test_frames_can_be_read_again_even_without_the_cache(calls, song):
+    with Analyzer([registry.feature("probe")], 1) as analyzer:
+        (result,) = analyzer.run([song("a.flac", Jazz=0.9)])
+        analyzer.cache.clear()
+        np.testing.assert_array_equal(analyzer.frames(result.ref)[0], result.frames[0])
+
+
+def test_windows_cover_the_track_and_skip_its_silence(calls, song):
+    level = np.r_[np.zeros(40), np.linspace(0.1, 1, 60)]
+    (result,) = analyse(song("a.flac", 100, Jazz=level), max_windows=16)
+    heard = result.frames[0][:, 0]
+    assert len(calls()) == len(heard) == 16
+    assert 0.09 < heard.min() < 0.2
+    assert heard.max() > 0.9
+
+
+def test_a_warm_run_hears_what_a_cold_one_would(calls, song):
+    path = song("a.flac", 100, Jazz=np.linspace(0.1, 1, 100))
+    few, many, few_again = (analyse(path, max_windows=count)[0].frames[0] for count in (8, 24, 8))
+    assert len(calls()) == 8 + 24
+    np.testing.assert_array_equal(few, few_again)
+    np.testing.assert_array_equal(few, many[:8])
+
+
+def test_a_track_with_one_audible_moment_is_not_silent(calls, song):
+    (result,) = analyse(song("a.flac", 300, Jazz=np.arange(300) == 2), max_windows=16)
+    assert len(result.frames[0]) == 1
+
+
+def test_what_cannot_be_analysed_says_why_and_the_rest_goes_on(calls, song, write_audio, tmp_path):
+    paths = [
+        song("silent.flac"),
+        write_audio(tmp_path / "blip.wav", np.ones(800) / 2, RATE_HZ),
+        song("crash.flac", extra_hz=CRASH_HZ),
+        song("bug.flac", extra_hz=RAISE_HZ),
+        tmp_path / "gone.mp3",
+    ]
+    *bad, good = analyse(*paths, song("good.flac", Jazz=1))
+    assert isinstance(good, Analysis)
+    assert [type(result) for result in bad] == [Skip, Skip, FileError, FileError, FileError]
+    causes = ["silent", "too short", "crashed", "a bug in the plugin", "no such file"]
+    for result, path, cause in zip(bad, paths, causes, strict=True):
+        assert result.path == str(path)
+        assert cause in result.cause
+
+
+def test_a_hang_costs_one_file(calls, song, monkeypatch):
+    with Analyzer([registry.feature("probe")], 1) as analyzer:
+        list(analyzer.run([song("first.flac", Jazz=1)]))
+        monkeypatch.setitem(executors.Executor.map.__kwdefaults__, "patience_s", 1)
+        (hung,) = analyzer.run([song("hang.flac", extra_hz=HANG_HZ)])
+        monkeypatch.setitem(executors.Executor.map.__kwdefaults__, "patience_s", 60)
+        (good,) = analyzer.run([song("good.flac", Jazz=1)])
+    assert "no progress" in hung.cause
+    assert isinstance(good, Analysis)
+
+
+def test_a_run_in_which_everything_fails_stops_early(calls, song):
+    with pytest.raises(AudiotagError, match=r"gave up.*a bug in the plugin"):
+        analyse(*(song(f"{number}.wav", 1, extra_hz=RAISE_HZ) for number in range(60)))
+    assert len(calls()) < 40
+
+
+def test_a_file_past_the_limit_is_refused_unheard(calls, tmp_path):
+    n_samples = 13 * 3600 * 1000
+    header = b"WAVEfmt " + struct.pack("<IHHIIHH4sI", 16, 1, 1, 1000, 1000, 1, 8, b"data", n_samples)
+    with open(tmp_path / "long.wav", "wb") as file:
+        file.write(b"RIFF" + struct.pack("<I", len(header) + n_samples) + header)
+        file.truncate(file.tell() + n_samples)
+    (result,) = analyse(tmp_path / "long.wav")
+    assert "13.0 hours long, and the limit is 12" in result.cause
+    assert not calls()
+
+
+def test_workers_run_side_by_side_on_one_thread_each(calls, song):
+    paths = [song(f"{number}.wav", Jazz=number / 10) for number in range(1, 9)]
+    results = analyse(*paths, jobs=2)
+    assert [round(10 * float(result.frames[0][0, 0])) for result in results] == list(range(1, 9))
+    assert [line.split()[1] for line in set(calls())] == ["1", "1"]

@@ -1,0 +1,140 @@
+import mutagen
+import numpy as np
+import pytest
+import soundfile
+
+from audiotag.audio.decode import Source, load
+from audiotag.errors import FileError
+
+RATE_HZ, SECONDS = 44_100, 30
+FORMATS = {
+    "a.mp3": "",
+    "no xing.mp3": "-q:a 5 -write_xing 0",
+    "a.flac": "",
+    "a.ogg": "-c:a libvorbis",
+    "a.opus": "-compression_level 0",
+    "aac.m4a": "-aac_coder fast",
+    "alac.m4a": "-c:a alac",
+    "a.wav": "",
+    "a.aiff": "",
+    "a.wv": "",
+    "a.wma": "",
+}
+
+
+def pitch_hz(audio, rate_hz):
+    return np.abs(np.fft.rfft(audio)).argmax() * rate_hz / len(audio)
+
+
+def tone(pitch_hz, seconds, rate_hz=RATE_HZ):
+    return 0.25 * np.sin(2 * np.pi * pitch_hz * np.arange(int(seconds * rate_hz)) / rate_hz)
+
+
+@pytest.fixture(scope="module")
+def staircase(tmp_path_factory, write_audio):
+    """Second n has the pitch 200 + 50 n, so a window shows where it came from."""
+    steps = np.concatenate([tone(200 + 50 * second, 1) for second in range(SECONDS)])
+    steps += np.random.default_rng(0).normal(0, 0.01, len(steps))
+    return write_audio(tmp_path_factory.mktemp("audio") / "staircase.wav", np.c_[steps, steps], RATE_HZ)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_length_level_windows_and_identity(staircase, ffmpeg, tmp_path, name):
+    path = tmp_path / name
+    ffmpeg("-i", staircase, *FORMATS[name].split(), path)
+    with Source(path) as source:
+        assert source.seekable
+        assert source.duration_s == pytest.approx(SECONDS, abs=0.15)
+        for second in (17, 0, 28, 3):
+            window = source.window(second + 0.1, 12_800, 16_000)
+            assert len(window) == 12_800
+            assert pitch_hz(window, 16_000) == pytest.approx(200 + 50 * second, abs=2)
+            assert window.std() == pytest.approx(0.25 / np.sqrt(2), rel=0.08)
+        assert len(source.window(SECONDS + 5, 16_000, 16_000)) < 16_000
+        identities = source.identity(), source.identity(sampled=True)
+    assert len(load(path, 8000)) == pytest.approx(8000 * SECONDS, abs=1200)
+
+    tags = mutagen.File(path)
+    if tags.tags is None:
+        tags.add_tags()
+    tags.save(**{} if name == "a.wv" else {"padding": lambda _: 50_000})
+    with Source(path.rename(tmp_path / "renamed: 1.bin")) as source:
+        assert (source.identity(), source.identity(sampled=True)) == identities
+
+
+def test_an_mp3_window_equals_that_part_of_the_whole(staircase, ffmpeg, tmp_path):
+    ffmpeg("-i", staircase, "-ar", 32_000, tmp_path / "a.mp3")
+    window = load(tmp_path / "a.mp3", 16_000, start_s=12, length_s=2)
+    assert np.abs(window - load(tmp_path / "a.mp3", 16_000)[192_000:224_000]).std() < 0.02
+
+
+def test_tracks_that_are_mostly_silent_keep_their_own_identity(tmp_path, write_audio):
+    identities = set()
+    for pitch in (300, 400):
+        with Source(
+            write_audio(tmp_path / f"{pitch}.wav", np.r_[tone(pitch, 1), np.zeros(20 * RATE_HZ)])
+        ) as s:
+            identities.add(s.identity(sampled=True))
+    assert len(identities) == 2
+
+
+@pytest.mark.parametrize(("suffix", "options"), [("mp3", "-ar 22050 -ac 1"), ("ogg", "-serial_offset 9")])
+def test_joined_files_are_heard_to_the_end(staircase, ffmpeg, tmp_path, suffix, options):
+    first, second, joined = (tmp_path / f"{name}.{suffix}" for name in "abc")
+    ffmpeg("-i", staircase, "-t", 5, first)
+    ffmpeg("-i", staircase, "-ss", 20, *options.split(), second)
+    joined.write_bytes(first.read_bytes() + second.read_bytes())
+    with Source(joined) as source:
+        assert source.duration_s == pytest.approx(15, rel=0.06)
+    assert len(load(joined, 8000)) == pytest.approx(15 * 8000, rel=0.02)
+    assert pitch_hz(load(joined, 8000, start_s=13.2, length_s=0.6), 8000) == pytest.approx(1600, abs=3)
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.flac", "a.wav"])
+def test_a_header_that_claims_too_much_is_not_believed(staircase, ffmpeg, tmp_path, name):
+    path = tmp_path / name
+    ffmpeg("-i", staircase, path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with Source(path) as source:
+        assert source.duration_s == pytest.approx(SECONDS / 2, abs=1)
+
+
+def test_a_hole_costs_only_its_packets(staircase, ffmpeg, tmp_path):
+    path = tmp_path / "a.mp3"
+    ffmpeg("-i", staircase, path)
+    data = bytearray(path.read_bytes())
+    data[100_000:110_000] = np.random.default_rng(0).bytes(10_000)
+    path.write_bytes(data)
+    assert len(load(path, 8000)) > (SECONDS - 2) * 8000
+
+
+def test_mono_is_the_mean_unless_the_channels_cancel(tmp_path, write_audio):
+    left = tone(440, 1)
+    for right, level in [(left, 1), (0 * left, 0.5), (-left, 1)]:
+        mono = load(write_audio(tmp_path / "a.wav", np.c_[left, right], RATE_HZ), RATE_HZ)
+        np.testing.assert_allclose(mono, level * left, atol=1e-4)
+
+
+def test_samples_that_are_not_numbers_do_not_spread(tmp_path):
+    audio = tone(440, 2)
+    audio[[100, 200]] = np.nan, np.inf
+    soundfile.write(tmp_path / "a.wav", audio, RATE_HZ, subtype="FLOAT")
+    mono = load(tmp_path / "a.wav", 16_000)
+    assert np.isfinite(mono).all()
+    assert pitch_hz(mono, 16_000) == pytest.approx(440)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"", "empty"), (b"<html>Not found</html>" * 40, "not audio|no audio")]
+)
+def test_what_is_not_audio_is_named(tmp_path, content, cause):
+    (tmp_path / "a.mp3").write_bytes(content)
+    with pytest.raises(FileError, match=f"a.mp3: .*({cause})"):
+        load(tmp_path / "a.mp3", 8000)
+
+
+def test_a_playlist_is_not_followed_to_other_files(tmp_path, write_audio):
+    write_audio(tmp_path / "other.wav", tone(440, 1))
+    (tmp_path / "list.bin").write_text("ffconcat version 1.0\nfile other.wav\n")
+    with pytest.raises(FileError, match="not audio"):
+        load(tmp_path / "list.bin", 8000)

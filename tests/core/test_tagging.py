@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from mutagen.flac import FLAC
+
+import audiotag
+from audiotag.metadata import FileTags
+from audiotag.tagging.albums import agree, album_key
+
+
+@pytest.fixture
+def run(probe_tagger, tmp_path):
+    return lambda **options: list(audiotag.tag(tmp_path / "music", tagger=probe_tagger, jobs=1, **options))
+
+
+def labels(result):
+    return [each.label for each in result.genres + result.tags]
+
+
+def retag(path, **fields):
+    tags = FLAC(path)
+    tags.update(fields)
+    tags.save()
+    return path
+
+
+def test_labels_are_ranked_capped_and_consistent(run, song):
+    song("a.flac", Jazz=0.7, Rock=0.9, Folk=0.6, calm=0.6, wild=0.8, piano=0.9)
+    (result,) = run()
+    assert labels(result) == ["Rock", "Jazz", "piano", "wild"]
+    assert result.genres[0].score == pytest.approx(0.9, abs=0.01)
+    assert labels(run(threshold=0.85)[0]) == ["Rock", "piano"]
+    assert labels(run(max_genres=1, max_tags=0)[0]) == ["Rock"]
+    assert labels(run(block=["rock", "WILD"], rename={"jazz": "Bebop"})[0]) == [
+        "Bebop",
+        "Folk",
+        "piano",
+        "calm",
+    ]
+    assert labels(run(rename={"Jazz": "Rock"}, max_tags=0)[0]) == ["Rock", "Folk"]
+
+
+def test_doubt_and_speech_leave_the_file_alone(run, song):
+    paths = [song("a.flac", Jazz=0.4), song("b.flac", Jazz=0.9, Speech=0.6)]
+    before = [path.read_bytes() for path in paths]
+    results = run(write_tags=True)
+    assert [(r.outcome, r.reason) for r in results] == [("unsure", ""), ("unsure", "sounds like speech")]
+    assert labels(run(threshold=0.8)[1]) == []
+    assert [path.read_bytes() for path in paths] == before
+    assert audiotag.list_runs() == []
+
+
+def test_the_preview_is_what_gets_written_and_a_second_run_does_nothing(run, song, calls):
+    empty, theirs = song("a.flac", Jazz=0.9, calm=0.8), retag(song("b.flac", Rock=0.9), genre="Fado")
+    before = empty.read_bytes()
+    preview = run()
+    assert empty.read_bytes() == before
+    calls()
+    written = run(write_tags=True)
+    assert [r.changes for r in written] == [r.changes for r in preview]
+    assert (FLAC(empty)["genre"], FLAC(empty)["mood"], FLAC(theirs)["genre"]) == (
+        ["Jazz"],
+        ["calm"],
+        ["Fado"],
+    )
+    stamp = empty.stat().st_mtime_ns
+    assert [r.outcome for r in run(write_tags=True)] == ["unchanged"] * 2
+    assert (empty.stat().st_mtime_ns, calls()) == (stamp, [])
+    assert [undone.status for undone in audiotag.undo(written[0].run)] == ["restored"] * 2
+    assert "genre" not in FLAC(empty)
+
+
+def test_a_file_that_cannot_be_written_still_shows_its_labels(run, song):
+    song("a.flac", Jazz=0.9).chmod(0o444)
+    for (result,) in (run(), run(write_tags=True)):
+        assert (result.status, labels(result), result.changes) == ("skipped", ["Jazz"], ())
+        assert "read-only" in result.reason
+
+
+def test_listening_stops_early_only_when_the_answer_is_clear(run, song, calls):
+    clear = song("a.flac", 120, Jazz=0.9)
+    run()
+    assert len(calls()) == 8
+    clear.unlink()
+    swing = np.random.default_rng(1).permutation(np.repeat([-0.3, 0.3], 60))
+    song("b.flac", 120, Jazz=0.65 + swing, Rock=0.65 - swing)
+    cold = run()
+    assert 8 < len(calls()) <= 32
+    assert (run(), calls()) == (cold, [])
+    run(whole=True)
+    assert len(calls()) == 120
+
+
+def test_an_album_supports_its_doubtful_track_and_spares_its_odd_one(run, song):
+    scores = [{"Jazz": 0.9}, {"Jazz": 0.8}, {"Jazz": 0.4, "Folk": 0.2}, {"Rock": 0.8, "Jazz": 0.1}]
+    for number, score in enumerate(scores):
+        retag(song(f"disc {number}/a.flac", **score), album="Blue", artist="Trio")
+    retag(song("disc 0/other.flac", Jazz=0.4), album="Blue", artist="Somebody Else")
+    assert [labels(r) for r in run()] == [["Jazz"], ["Jazz"], ["Jazz"], ["Rock"], []]
+    assert [labels(r) for r in run(album_agreement=False)] == [["Jazz"], [], ["Jazz"], [], ["Rock"]]
+
+
+def test_what_counts_as_one_album():
+    def key(album="Hits", album_artist="", artist="A"):
+        return album_key(FileTags(album=album, album_artist=album_artist, artist=artist))
+
+    assert key() == key("HITS ") != key(artist="B")
+    assert key(album_artist="DJ") == key(album_artist="DJ", artist="B")
+    assert key(album_artist="Various Artists") != key(album_artist="Various Artists", artist="B")
+    assert key("") is key("[Unknown Album]") is key(artist="") is None
+
+
+@given(arrays(np.float64, st.tuples(st.integers(1, 12), st.integers(1, 6)), elements=st.floats(0, 1)))
+def test_agreement_keeps_half_of_a_tracks_own_scores_and_invents_nothing(genres):
+    agreed = agree(genres)
+    assert (agreed >= genres / 2 - 1e-9).all()
+    assert (agreed <= genres.max(axis=0) + 1e-9).all()
+    np.testing.assert_allclose(agree(genres[::-1]), agreed[::-1], atol=1e-9)
+
+
+def test_explain_follows_a_change_of_genre(probe_tagger, song):
+    first_half = np.arange(60) < 30
+    timeline = audiotag.explain(song("a.flac", 60, Jazz=first_half, Rock=~first_half), tagger=probe_tagger)
+    winners = timeline.scores.argmax(axis=1)
+    assert list(winners) == [int(start_s > 28.5) for start_s in timeline.starts_s]
+
+
+@pytest.mark.parametrize(
+    "options", [{"existing": "x"}, {"fields": ["x"]}, {"threshold": 2}, {"rename": {"Jazz": "A/B"}}]
+)
+def test_wrong_options_are_refused_at_the_call(probe_tagger, options):
+    with pytest.raises(audiotag.UsageError):
+        audiotag.tag([], tagger=probe_tagger, **options)
