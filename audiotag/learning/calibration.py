@@ -11,6 +11,8 @@ from audiotag.plugin import BoolArray, FloatArray, TargetKind
 
 WANTED_PRECISION = {"label": 0.9, "presence": 0.8, "frequency": 0.8}
 """The share of accepted labels that must be right on held-out tracks. People omit true tags, so 80% there."""
+LOWEST_THRESHOLD = {"label": 0.6, "presence": 0.5, "frequency": 0.0}
+"""However well the held-out tracks went, a toss-up is no answer. Frequencies are small shares of 1."""
 NEVER = 2.0
 """A threshold that no probability reaches."""
 MIN_ACCEPTED = 4
@@ -83,10 +85,9 @@ def lowest_threshold(probabilities: FloatArray, right: BoolArray, precision: flo
 def choose_thresholds(probabilities: FloatArray, targets: FloatArray, kind: TargetKind) -> list[float]:
     """One for each score, from held-out tracks, such that the tagger is right or silent.
 
-    Single labels share one, since each alone has too few tracks. Except for frequencies, which are shares
-    of a whole, no threshold is under a half.
+    Single labels share one, since each alone has too few tracks.
     """
-    precision, floor = WANTED_PRECISION[kind], 0.0 if kind == "frequency" else 0.5
+    precision, floor = WANTED_PRECISION[kind], LOWEST_THRESHOLD[kind]
     if kind == "label":
         right = probabilities.argmax(axis=1) == targets.argmax(axis=1)
         return [lowest_threshold(probabilities.max(axis=1), right, precision, floor)] * targets.shape[1]

@@ -2,9 +2,9 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from audiotag.learning.metrics import Predictions
 from audiotag.learning.recipe import Recipe
 from audiotag.learning.tagger import Tagger, load_tagger
 from audiotag.learning.vectors import Segment
-from audiotag.plugin import BoolArray, Corpus, FloatArray, IntArray, Progress, Split, no_progress
+from audiotag.plugin import Corpus, Progress, Split, no_progress
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,6 @@ class Evaluation:
         if pooled.kind == "label":
             overall["confusion"] = pooled.confusion().tolist()
         return [*folds, *self.label_records(), overall]
-
-
-class _Fold(NamedTuple):
-    training: IntArray
-    held_outs: Sequence[BoolArray]
-    """Masks over `training`."""
-    test: IntArray
 
 
 def evaluate(
@@ -154,34 +147,28 @@ def _cross_validate(
     targets = vocabulary.targets(corpus.tracks)
     positions = vocabulary.usable(targets)
     if isinstance(split, Split):
-        positions = np.intersect1d(positions, [*split.train, *split.valid, *split.test])
+        positions = np.intersect1d(positions, [*split.train, *split.valid, *split.test]).astype(int)
     vocabulary.check_learnable(targets[positions])
     artists = _artists(corpus) if split == "artist" else [""] * len(corpus.tracks)
     examples.gather(corpus, positions.tolist(), recipe.vectorizer, progress)
     targets = targets[examples.positions]
     vocabulary.check_learnable(targets)
+
+    plain = corpus.plain_folds and split != "artist"
+    audio_ids = list(map(str, examples.positions)) if plain else examples.audio_ids
+    links = splits.Links(audio_ids, [artists[position] for position in examples.positions])
     if isinstance(split, Split):
-        folds = [_published_fold(split, examples.positions)]
+        folds = [splits.given_fold(split, examples.positions, targets, links, rng)]
     else:
-        plain = corpus.plain_folds and split != "artist"
-        audio_ids = list(map(str, examples.positions)) if plain else examples.audio_ids
-        folds = list(
-            _dealt_folds(
-                targets, audio_ids, [artists[p] for p in examples.positions], splits.N_FOLDS[split], rng
-            )
-        )
-    folds = folds[:max_folds]
+        folds = splits.cross_validation(splits.N_FOLDS[split], targets, links, rng)[:max_folds]
     predictions: list[Predictions] = []
-    for fold in folds:
+    for training, held_outs, test in folds:
         progress("Training", len(predictions), len(folds))
-        head, _ = fit_head(
-            recipe, examples, fold.training, targets[fold.training], vocabulary, fold.held_outs, rng
-        )
-        rows = examples.rows(head.vectorizer, fold.test)
+        head, _ = fit_head(recipe, examples, training, targets[training], vocabulary, held_outs, rng)
+        rows = examples.rows(head.vectorizer, test)
         probabilities = head.probabilities(rows.values, rows.track_of_row)
-        predictions.append(
-            Predictions(head.kind, targets[fold.test], probabilities, accept(probabilities, head.labels))
-        )
+        accepted = accept(probabilities, head.labels)
+        predictions.append(Predictions(head.kind, targets[test], probabilities, accepted))
     return [label.name for label in vocabulary.labels], predictions
 
 
@@ -192,34 +179,6 @@ def _artists(corpus: Corpus) -> Sequence[str]:
     if unknown := sum(not artist for artist in artists):
         log.info("Tracks that name no artist, and are dealt singly: %d", unknown)
     return artists
-
-
-def _published_fold(split: Split, positions: Sequence[int]) -> _Fold:
-    train, valid, test = (np.isin(positions, part) for part in (split.train, split.valid, split.test))
-    for name, part in {"training": train, "validation": valid, "test": test}.items():
-        if not part.any():
-            raise AudiotagError(f"none of this split's {name} tracks is here")
-    return _Fold(np.flatnonzero(train | valid), [valid[train | valid]], np.flatnonzero(test))
-
-
-def _dealt_folds(
-    targets: FloatArray,
-    audio_ids: Sequence[str],
-    artists: Sequence[str],
-    n_folds: int,
-    rng: np.random.Generator,
-) -> Iterator[_Fold]:
-    tests = splits.deal_folds(targets, splits.find_groups(audio_ids, artists), n_folds, rng)
-    if len(tests) < 2:
-        raise AudiotagError("all tracks share an artist or their audio, so none can be set aside for testing")
-    if len(tests) < n_folds:
-        log.warning("There are only enough different tracks or artists for %d folds", len(tests))
-    for test in tests:
-        rest = np.flatnonzero(~test)
-        held_outs = splits.hold_out(
-            targets[rest], [audio_ids[i] for i in rest], [artists[i] for i in rest], rng
-        )
-        yield _Fold(rest, held_outs, np.flatnonzero(test))
 
 
 def _score_tagger(

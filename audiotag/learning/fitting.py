@@ -41,7 +41,8 @@ def fit_head(
     track_of_row = rows.track_of_row
     states, votes = [], []
     for held_out in held_outs:
-        fit = recipe.classifier.impl.fit(TrainingSet(rows.values, track_of_row, targets, kind, held_out), rng)
+        data = TrainingSet(rows.values, track_of_row, targets, kind, held_out, final=not states)
+        fit = recipe.classifier.impl.fit(data, rng)
         states.append(fit.state)
         votes.append(mean_by_track(fit.held_out_scores, track_of_row[held_out[track_of_row]]))
     scores, truth = np.concatenate(votes), np.concatenate([targets[held_out] for held_out in held_outs])

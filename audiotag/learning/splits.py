@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from audiotag.errors import AudiotagError
+from audiotag.errors import AudiotagError, log
 from audiotag.learning.labels import label_key
-from audiotag.plugin import BoolArray, FloatArray, IntArray
+from audiotag.plugin import BoolArray, FloatArray, IntArray, Split
 
 N_FOLDS = {"10fold": 10, "artist": 5}
 """The splits that every dataset has."""
@@ -21,6 +22,23 @@ def artist_keys(artist: str) -> frozenset[str]:
     """Equal for `The Band`, `band` and `Band, The feat. Guest`. `;` separates artists."""
     names = (GUESTS.sub("", name).strip().casefold() for name in artist.split(";"))
     return frozenset(label_key(name.removeprefix("the ").removesuffix(", the")) for name in names) - {""}
+
+
+class Links(NamedTuple):
+    """For each track, what ties it to others. An artist may be empty."""
+
+    audio_ids: Sequence[str]
+    artists: Sequence[str]
+
+    def take(self, tracks: IntArray) -> "Links":
+        return Links(*([column[track] for track in tracks] for column in self))
+
+
+class Fold(NamedTuple):
+    training: IntArray
+    held_outs: Sequence[BoolArray]
+    """Masks over `training`."""
+    test: IntArray
 
 
 def find_groups(audio_ids: Sequence[str], artists: Iterable[str] = ()) -> IntArray:
@@ -62,16 +80,14 @@ def deal_folds(
     return [fold_of_group[group_of_track] == fold for fold in np.flatnonzero(dealt_sizes)]
 
 
-def hold_out(
-    targets: FloatArray, audio_ids: Sequence[str], artists: Sequence[str], rng: np.random.Generator
-) -> list[BoolArray]:
+def hold_out(targets: FloatArray, links: Links, rng: np.random.Generator) -> list[BoolArray]:
     """Disjoint masks of tracks on which to stop early and calibrate: a ninth, or a fifth of a small dataset.
 
     They hold whole artists, if most labels have enough of those. No mask takes all of a label's tracks.
     """
-    groups = find_groups(audio_ids, artists)
+    groups = find_groups(*links)
     if np.median([len(set(groups[column > 0])) for column in targets.T]) < MIN_ARTISTS_PER_LABEL:
-        groups = find_groups(audio_ids)
+        groups = find_groups(links.audio_ids)
     masks: list[BoolArray] = []
     for mask in deal_folds(targets, groups, int(np.clip(len(targets) // MIN_HELD_OUT_TRACKS, 5, 9)), rng):
         lost = ~targets[~mask].any(axis=0)
@@ -83,3 +99,29 @@ def hold_out(
     if not masks:
         raise AudiotagError("too few different tracks to hold any out; add more to each label")
     return masks
+
+
+def cross_validation(n_folds: int, targets: FloatArray, links: Links, rng: np.random.Generator) -> list[Fold]:
+    """Each track is tested once, together with those linked to it."""
+    tests = deal_folds(targets, find_groups(*links), n_folds, rng)
+    if len(tests) < 2:
+        raise AudiotagError("all tracks share an artist or their audio, so none can be set aside for testing")
+    if len(tests) < n_folds:
+        log.warning("There are only enough different tracks or artists for %d folds", len(tests))
+    folds = []
+    for test in tests:
+        rest = np.flatnonzero(~test)
+        folds.append(Fold(rest, hold_out(targets[rest], links.take(rest), rng), np.flatnonzero(test)))
+    return folds
+
+
+def given_fold(
+    split: Split, positions: Sequence[int], targets: FloatArray, links: Links, rng: np.random.Generator
+) -> Fold:
+    """A dataset's own split, for the tracks at these `positions` in it. Its validation part is optional."""
+    train, valid, test = (np.isin(positions, part) for part in (split.train, split.valid, split.test))
+    if not (train.any() and test.any()):
+        raise AudiotagError(f"none of this split's {'test' if train.any() else 'training'} tracks is here")
+    rest = np.flatnonzero(train | valid)
+    held_outs = [valid[rest]] if valid.any() else hold_out(targets[rest], links.take(rest), rng)
+    return Fold(rest, held_outs, np.flatnonzero(test))

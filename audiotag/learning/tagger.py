@@ -16,8 +16,8 @@ from audiotag import __version__, home, registry
 from audiotag.dsp.summary import mean_by_track
 from audiotag.errors import AudiotagError, FileError, UsageError, describe, log
 from audiotag.learning import archive
-from audiotag.learning.calibration import Calibration
-from audiotag.learning.vectors import TrackFrames, Vectorizer
+from audiotag.learning.calibration import WANTED_PRECISION, Calibration
+from audiotag.learning.vectors import Lazy, TrackFrames, Vectorizer
 from audiotag.plugin import Classifier, Feature, FloatArray, IntArray, LabelKind, State, TargetKind
 from audiotag.registry import Plugin
 
@@ -55,6 +55,10 @@ class Head:
     """Probabilities are independent for "presence"; otherwise they share a total of 1."""
     labels: Sequence[Label]
     calibration: Calibration = field(default_factory=Calibration)
+
+    def __post_init__(self) -> None:
+        if self.kind not in WANTED_PRECISION:
+            raise ValueError(f"a head cannot have the kind {self.kind!r}")
 
     def probabilities(self, rows: FloatArray, track_of_row: IntArray) -> FloatArray:
         """Its vectorizer's rows -> (n_tracks, n_scores), the virtual label included."""
@@ -98,7 +102,7 @@ class Tagger:
     def rows(self, head: Head, tracks: Sequence[TrackFrames]) -> tuple[FloatArray, IntArray]:
         """One head's rows, from the frames of all `features`."""
         used = [self._feature_index[feature.key] for feature in head.vectorizer.features]
-        return head.vectorizer.rows([[track[index] for index in used] for track in tracks])
+        return head.vectorizer.rows(Lazy(lambda track: [track[index] for index in used], tracks))
 
     def predict(self, tracks: Sequence[TrackFrames]) -> FloatArray:
         """Each track's frames of `features` -> (n_tracks, n_labels) probabilities, before any threshold."""
@@ -196,17 +200,20 @@ def tagger_paths() -> dict[str, Path]:
     return paths
 
 
+def _find(tagger: str | os.PathLike[str]) -> tuple[str, Path]:
+    if isinstance(tagger, str):
+        if shipped := registry.installed().specs("tagger").get(tagger):
+            return tagger, shipped.path
+        if tagger in (named := tagger_paths()):
+            return tagger, named[tagger]
+        if not os.path.exists(tagger):
+            raise UsageError(f"no tagger or file is named {tagger!r}; taggers: {', '.join(named) or 'none'}")
+    return Path(tagger).stem, Path(tagger)
+
+
 def load_tagger(tagger: str | os.PathLike[str] | None = None) -> Tagger:
     """Open a tagger by name or path. None is the built-in one."""
-    wanted = DEFAULT_NAME if tagger is None else os.fspath(tagger)
-    shipped = registry.installed().specs("tagger")
-    named = {wanted: shipped[wanted].path} if wanted in shipped else tagger_paths()
-    if wanted in named and not isinstance(tagger, os.PathLike):
-        name, path = wanted, named[wanted]
-    elif os.path.exists(wanted):
-        name, path = Path(wanted).stem, Path(wanted)
-    else:
-        raise UsageError(f"no tagger or file is named {wanted!r}; taggers: {', '.join(named) or 'none'}")
+    name, path = _find(DEFAULT_NAME if tagger is None else tagger)
     content = _read(path)
     try:
         return _from_content(content, name)

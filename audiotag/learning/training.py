@@ -11,15 +11,16 @@ import numpy as np
 
 from audiotag import home, options, registry
 from audiotag.analysis.analyzer import Analyzer
-from audiotag.errors import AudiotagError, FileError, UsageError, log
+from audiotag.errors import FileError, UsageError, log
 from audiotag.learning import metrics, splits
 from audiotag.learning.calibration import NEVER, WANTED_PRECISION
 from audiotag.learning.examples import TRAINING_WINDOWS, Examples, load_corpus
 from audiotag.learning.fitting import fit_head
 from audiotag.learning.labels import MIN_TRACKS_PER_LABEL, Vocabulary, name_some
 from audiotag.learning.recipe import Recipe
-from audiotag.learning.tagger import SUFFIX, Head, Tagger, load_tagger, tagger_paths
+from audiotag.learning.tagger import SUFFIX, Tagger, tagger_paths
 from audiotag.learning.vectors import Segment
+from audiotag.learning.vetoes import inherited_vetoes
 from audiotag.plugin import LabelKind, Progress, no_progress
 
 NAME = re.compile(r"\w[\w.+-]{0,59}")
@@ -78,11 +79,13 @@ def train(
         vocabulary = Vocabulary.of(replace(corpus, tracks=heard), kind, MIN_TRACKS_PER_LABEL)
         targets = vocabulary.targets(heard)
         tracks = vocabulary.usable(targets)
-        targets, audio_ids = targets[tracks], [examples.refs[track].audio_id for track in tracks]
+        targets = targets[tracks]
+        links = splits.Links(examples.audio_ids, [track.artist for track in heard]).take(tracks)
         vocabulary.check_learnable(targets)
-        held_outs = splits.hold_out(targets, audio_ids, [heard[track].artist for track in tracks], rng)
+        held_outs = splits.hold_out(targets, links, rng)
         progress("Training", 0, 0)
         head, held_out = fit_head(recipe, examples, tracks, targets, vocabulary, held_outs, rng)
+        vetoes = inherited_vetoes(head, examples.frames(tracks), targets)
 
     if silent := [label.name for label in head.labels if label.threshold == NEVER]:
         log.warning(
@@ -98,26 +101,8 @@ def train(
         "seed": seed,
         "scores": metrics.for_json(scores),
     }
-    tagger = Tagger(name, [head, *_inherited_vetoes(head)], info=info, trained_on=sorted(set(audio_ids)))
+    tagger = Tagger(name, [head, *vetoes], info=info, trained_on=sorted(set(links.audio_ids)))
     return Training(*_store(tagger, overwrite), scores, len(tracks), examples.failed)
-
-
-def _inherited_vetoes(head: Head) -> list[Head]:
-    """The built-in tagger's guards against speech, noise and tones, where they cost no further feature."""
-    if not any(feature.impl.sampled for feature in head.vectorizer.features):
-        return []
-    try:
-        built_in = load_tagger()
-    except AudiotagError as error:
-        log.warning("This tagger will not recognise speech and noise: %s", error)
-        return []
-    keys = {feature.key for feature in head.vectorizer.features}
-    return [
-        other
-        for other in built_in.heads
-        if all(label.kind == "veto" for label in other.labels)
-        and keys >= {feature.key for feature in other.vectorizer.features}
-    ]
 
 
 def _store(tagger: Tagger, overwrite: bool) -> tuple[Tagger, Path]:

@@ -55,6 +55,6 @@ def _check_splits(plugin: Plugin[Dataset], corpus: Corpus) -> None:
         split = load_split()
         parts = (split.train, split.valid, split.test)
         used = [index for part in parts for index in part]
-        require(all(map(len, parts)), plugin, f"split {name} has an empty part")
+        require(len(split.train) and len(split.test), plugin, f"split {name} lacks training or test tracks")
         require(len(set(used)) == len(used), plugin, f"split {name} uses a track twice")
         require(set(used) <= indexes, plugin, f"split {name} has an index past the tracks")

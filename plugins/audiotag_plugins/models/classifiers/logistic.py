@@ -4,9 +4,11 @@ One softmax learns single labels and tag frequencies; tag presence gets an indep
 each with its own stopping point. Rows are read a minibatch at a time, so they may stay on disk.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +22,10 @@ STEPS_PER_ROUND = 25
 MIN_BATCH_ROWS, MAX_BATCH_ROWS = 64, 1024
 MOMENTUM, SQUARE_DECAY = 0.9, 0.99
 PATIENCE_ROUNDS = 8
-MIN_GAIN = 1e-3
-"""Training ends when the last `PATIENCE_ROUNDS` have cut the held-out loss by less than this share."""
+MIN_GAIN_NATS = 2e-3
+"""Training ends when the last `PATIENCE_ROUNDS` have cut the held-out loss by less than this."""
+MAX_REFIT_TRACKS = 5_000
+"""Beyond this, a few more tracks are not worth the second run."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,7 @@ class Logistic(Classifier):
             raise ValueError("rate and rounds must be above 0")
 
     def fit(self, data: TrainingSet, rng: np.random.Generator) -> Fit:
-        from threadpoolctl import threadpool_limits
-
-        with threadpool_limits(1, "blas"):  # on minibatches, threads cost more than they save
+        with _thread_pools().limit(limits=1, user_api="blas"):  # threads only slow minibatches down
             return self._fit(data, rng)
 
     def _fit(self, data: TrainingSet, rng: np.random.Generator) -> Fit:
@@ -54,7 +56,7 @@ class Logistic(Classifier):
         best, best_round = self._stop_early(self._descend(data, fitting, scaling, rng), data, centres)
         state = scaling.fold(best[:-1], best[-1])
         scores = np.concatenate([self.score(state, data.rows[part]) for part in chunks(data.rows, held_out)])
-        if self.refit:
+        if self.refit and data.final and len(data.targets) <= MAX_REFIT_TRACKS:
             descent = self._descend(data, np.arange(len(data.rows)), scaling, rng)
             for number, model in enumerate(islice(descent, best_round.max() + 1)):
                 best[:, best_round == number] = model[:, best_round == number]
@@ -81,7 +83,7 @@ class Logistic(Classifier):
             best[:, better], best_round[better] = model[:, better], number
             best_loss = np.minimum(best_loss, loss)
             history.append(best_loss.sum())
-            if number >= PATIENCE_ROUNDS and history[-1] >= (1 - MIN_GAIN) * history[-1 - PATIENCE_ROUNDS]:
+            if number >= PATIENCE_ROUNDS and history[-1 - PATIENCE_ROUNDS] - history[-1] < MIN_GAIN_NATS:
                 break
         return best, best_round
 
@@ -111,6 +113,13 @@ class Logistic(Classifier):
                 model -= size * velocity / (np.sqrt(square) + 1e-3)
                 total += model
             yield total / STEPS_PER_ROUND
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _batches(chosen: IntArray, size: int, rng: np.random.Generator) -> Iterator[IntArray]:

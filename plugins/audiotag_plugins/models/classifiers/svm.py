@@ -53,7 +53,7 @@ class Svm(Classifier):
         )
         (state,) = _solve(data, fitting, scaling, gamma, [cost])
         scores = self.score(state, data.rows[held_out])
-        if self.refit:
+        if self.refit and data.final:
             (state,) = _solve(data, np.arange(len(data.rows)), scaling, gamma, [cost])
         return Fit(state, scores)
 
