@@ -9,11 +9,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from audiotag_plugins.features.convnet.mel import BANDS, PATCH_FRAMES
+from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
 from .examples import MARGIN_FRAMES, STEP_DB, tone_curve
 from .label import SHARD_EXAMPLES
 from .student import Student
-from .teachers import TAG_COUNT, TEACHERS
+from .teachers import TEACHERS
 
 BATCH = 96
 LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.08

@@ -12,10 +12,10 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from audiotag_plugins.features.convnet.mel import BANDS, PATCH_FRAMES
+from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
 from .distil import OUTPUTS, SIZES
 from .student import HIDDEN, Student
-from .teachers import TAG_COUNT
 
 # A frame: the hidden layer, then the predicted logits of MSD's and MTT's tags, then that of "not music".
 MSD_TAGS = slice(HIDDEN, HIDDEN + TAG_COUNT)

@@ -9,11 +9,12 @@ import torch
 from audiotag.dsp.spectrum import frame
 from audiotag.plugin import Feature
 from audiotag_plugins.features.convnet import mel
+from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
 from . import audio
 from .corpus import Clip
 from .examples import SILENT_RMS, rms, teacher_rms
-from .teachers import TAG_COUNT, Teacher
+from .teachers import Teacher
 
 WINDOW_SAMPLES = (mel.PATCH_FRAMES + 1) * mel.HOP_SAMPLES
 NETWORK_WINDOWS, TEACHER_WINDOWS = 9, 4
@@ -49,7 +50,7 @@ def network_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray
 
 def teacher_logits(folder: Path, clips: list[Clip], work: Path) -> np.ndarray:
     """(n_clips, 100): the mean logits of MSD_musicnn, then of MTT_musicnn."""
-    teachers = [Teacher(folder / name) for name in ("MSD_musicnn", "MTT_musicnn")]
+    teachers = [Teacher.load(folder / name) for name in ("MSD_musicnn", "MTT_musicnn")]
 
     def compute(clip: Clip) -> np.ndarray:
         sounds = windows(clip, work, TEACHER_WINDOWS)

@@ -10,10 +10,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
+
 from . import audio
 from .corpus import Clip, list_clips, without_gtzan_artists
 from .examples import BANDS, STORED_FRAMES, make_example
-from .teachers import TAG_COUNT, TEACHERS, Teacher
+from .teachers import TEACHERS, Teacher
 
 SHARD_EXAMPLES = 1536
 BATCH = 4
@@ -62,7 +64,7 @@ def main() -> None:
     args = parser.parse_args()
     clips = without_gtzan_artists(list_clips(args.music), args.gtzan)
     clips = [clip for clip in clips if not args.sources or clip.source in args.sources]
-    teachers = {name: Teacher(args.teachers / name) for name in TEACHERS}
+    teachers = {name: Teacher.load(args.teachers / name) for name in TEACHERS}
     audio.write_shards(range(*args.shards), args.work, lambda n: label_shard(n, clips, teachers, args.work))
 
 

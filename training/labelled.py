@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .corpus import Clip, artist_key, gtzan_artists, list_clips, read_table
-from .vocabulary import MOODS, PARENT, VOICES
+from .vocabulary import PARENT, VOICES
 
 # The first pattern that matches a page of Ishkur's guide gives its genres.
 PAGES = {
@@ -49,7 +49,7 @@ class Labelled:
     genres: list[str] = field(default_factory=list)
     """The likeliest first."""
     voice: str = ""
-    moods: list[str] | None = None
+    quadrant: str = ""
     weight: float = 1.0
 
 
@@ -101,9 +101,7 @@ def labelled_clips(music: Path, gtzan: Path) -> list[Labelled]:
             own = clip.path.parent.name.replace("hiphop", "hip-hop").title()
             key = "+".join(dict.fromkeys([own, *with_parents(key)]))
             voice = "instrumental" if own == "Classical" else voice
-        item = Labelled(clip, with_parents(key), VOICES.get(voice, ""))
+        item = Labelled(clip, with_parents(key), VOICES.get(voice, ""), quadrants.get(clip.name, ""))
         item.weight = SOURCE_WEIGHTS.get(clip.source, 1) / counts[clip.source, artist] ** 0.35
-        if clip.name in quadrants:
-            item.moods = [mood for mood, among in MOODS.items() if quadrants[clip.name] in among]
         items.append(item)
     return items

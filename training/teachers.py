@@ -10,21 +10,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from audiotag_plugins.features.convnet.checkpoint import read_checkpoint
-from audiotag_plugins.features.convnet.musicnn import BATCH_NORM_EPSILON, VGG_POOLS
+from audiotag_plugins.features.convnet.checkpoint import Weights, read_checkpoint
+from audiotag_plugins.features.convnet.musicnn import BATCH_NORM_EPSILON, VGG_POOLS, numbered
+from audiotag_plugins.features.convnet.pull import DATA, INDEX
 
 TEACHERS = {"MSD_musicnn": 953, "MTT_musicnn": 953, "MSD_vgg": 256, "MTT_vgg": 256}  # embeddings
-TAG_COUNT = 50
 FOLDED_FRAMES = 32  # the long filters, cut into pieces of this length, become channels
 
 
 class Teacher:
     """(patches, 187, 96) log-mel -> (patches, 50 logits, then the embedding)."""
 
-    def __init__(self, folder: Path) -> None:
-        files = (folder / name for name in (".index", ".data-00000-of-00001"))
-        arrays = read_checkpoint(*(file.read_bytes() for file in files))
-        self.weights = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    def __init__(self, weights: Weights) -> None:
+        self.weights = {name: torch.from_numpy(array) for name, array in weights.items()}
+
+    @classmethod
+    def load(cls, folder: Path) -> "Teacher":
+        return cls(read_checkpoint(*((folder / name).read_bytes() for name in (INDEX, DATA))))
 
     @torch.inference_mode()
     def __call__(self, mel: Tensor) -> Tensor:
@@ -34,7 +36,7 @@ class Teacher:
         return network(mel * scale + shift)
 
     def _next_norm(self) -> tuple[Tensor, Tensor]:
-        name = _numbered("batch_normalization", next(self._layers))
+        name = numbered("batch_normalization", next(self._layers))
         gamma, beta, mean, variance = (
             self.weights[f"{name}/{part}"] for part in ("gamma", "beta", "moving_mean", "moving_variance")
         )
@@ -65,7 +67,7 @@ class Teacher:
             maps = _convolve(windows, kernel, dilation=(step, 1))
             return functional.max_pool2d(maps, (1, maps.shape[3]))[..., 0].mT
 
-        return self._pooled(_numbered("conv2d", number), filter_and_pool).mT
+        return self._pooled(numbered("conv2d", number), filter_and_pool).mT
 
     def _middle(self, maps: Tensor, number: int) -> Tensor:
         (kernel, bias), (scale, shift) = self._layer(f"conv2d_{number}"), self._next_norm()
@@ -99,10 +101,6 @@ class Teacher:
 
             maps = self._pooled(f"{number}CNN", filter_and_pool)
         return torch.cat([self._dense(maps.flatten(1), "dense"), maps.flatten(1)], 1)
-
-
-def _numbered(kind: str, number: int) -> str:
-    return f"{kind}_{number}" if number else kind
 
 
 def _convolve(maps: Tensor, kernel: Tensor, **options) -> Tensor:

@@ -13,15 +13,20 @@ FAMILIES = [
 GENRES = [genre for family in FAMILIES for genre in family]
 FAMILY_OF = {genre: family for family in FAMILIES for genre in family}
 PARENT = dict.fromkeys(("House", "Techno", "Trance", "Drum & Bass"), "Electronic")
+# Few artists play nothing but funk, so the teachers point it out within its family: (output, probability).
+REFINED = {"Funk": ("MSD:funk", 0.2)}
+# Learnt from a single source, so its held-out precision flatters it.
+GENRE_FLOORS = {"Lo-Fi": 0.85}
 
 VOICES = {"male": "male vocals", "female": "female vocals", "instrumental": "instrumental"}
-# By Russell's quadrants in the 4Q set: happy, tense, sad, calm.
+# Russell's quadrants in the 4Q set (happy, tense, sad, calm), and the lowest threshold. The set holds
+# only clear cases, so a half would give every middling track a mood.
 MOODS = {
-    "energetic": ("Q1", "Q2"),
-    "happy": ("Q1",),
-    "aggressive": ("Q2",),
-    "calm": ("Q3", "Q4"),
-    "sad": ("Q3",),
+    "energetic": (("Q1", "Q2"), 0.85),
+    "calm": (("Q3", "Q4"), 0.9),
+    "happy": (("Q1",), 0.65),
+    "aggressive": (("Q2",), 0.7),
+    "sad": (("Q3",), 0.55),
 }
 
 # Tags that only the teachers know: the mean of these outputs' logits, and the probability from
@@ -29,28 +34,23 @@ MOODS = {
 TEACHER_TAGS = {
     "guitar": ("MTT:guitar", 0.4),
     "acoustic": ("MSD:acoustic", 0.08),
-    "piano": ("MTT:piano", 0.25),
+    "piano": ("MTT:piano", 0.2),
     "strings": ("MTT:strings", 0.2),
     "violin": ("MTT:violin", 0.3),
-    "cello": ("MTT:cello", 0.2),
-    "harp": ("MTT:harp", 0.2),
-    "harpsichord": ("MTT:harpsichord", 0.3),
-    "flute": ("MTT:flute", 0.3),
+    "flute": ("MTT:flute", 0.14),
     "synthesizer": ("MTT:synth", 0.15),
     "drums": ("MTT:drums", 0.15),
     "strong beat": ("MTT:beat,MTT:beats", 0.15),
-    "solo instrument": ("MTT:solo", 0.15),
-    "choir": ("MTT:choir,MTT:choral", 0.2),
-    "operatic": ("MTT:opera", 0.3),
+    "solo instrument": ("MTT:solo", 0.06),
     "slow": ("MTT:slow", 0.25),
     "fast": ("MTT:fast", 0.2),
-    "soft": ("MTT:soft,MTT:quiet", 0.12),
-    "loud": ("MTT:loud", 0.25),
-    "experimental": ("MSD:experimental", 0.2),
+    "soft": ("MTT:soft,MTT:quiet", 0.05),
+    "loud": ("MTT:loud", 0.2),
+    "experimental": ("MSD:experimental", 0.1),
     "danceable": ("MSD:dance", 0.2),
-    "party": ("MSD:party", 0.06),
-    "chill": ("MSD:chill,MSD:chillout", 0.08),
-    "mellow": ("MSD:mellow", 0.07),
+    "party": ("MSD:party", 0.02),
+    "chill": ("MSD:chill,MSD:chillout", 0.05),
+    "mellow": ("MSD:mellow", 0.04),
 }
 TEACHER_MOODS = ("party", "chill", "mellow")
 TEACHER_OUTPUTS = [f"{name}:{tag}" for name, tags in TAGS.items() for tag in tags.split(",")]
@@ -58,8 +58,6 @@ TEACHER_OUTPUTS = [f"{name}:{tag}" for name, tags in TAGS.items() for tag in tag
 NOT_MUSIC = "speech or noise"
 EXCLUSIVE = [
     list(VOICES.values()),
-    ["instrumental", "choir"],
-    ["instrumental", "operatic"],
     ["slow", "fast"],
     ["soft", "loud"],
     ["happy", "sad", "aggressive"],

@@ -17,6 +17,11 @@ BATCH_NORM_EPSILON = 1e-3
 VGG_POOLS = [((4, 1), (2, 2)), *[((2, 2), (2, 2))] * 3, ((4, 4), (4, 4))]  # (size, stride)
 
 
+def numbered(kind: str, number: int) -> str:
+    """TensorFlow's name for a layer."""
+    return f"{kind}_{number}" if number else kind
+
+
 class _Layers:
     """Hands out the checkpoint's layers in the order in which TensorFlow numbered them."""
 
@@ -26,8 +31,7 @@ class _Layers:
         self._counters = {kind: count() for kind in ("batch_normalization", "conv2d", "dense")}
 
     def _next(self, kind: str) -> str:
-        number = next(self._counters[kind])
-        return f"{kind}_{number}" if number else kind
+        return numbered(kind, next(self._counters[kind]))
 
     def normalise(self, maps: str) -> str:
         name = self._next("batch_normalization")

@@ -1,0 +1,84 @@
+import zlib
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from audiotag.learning.calibration import NEVER
+from training import corpus, gather, heads, labelled, vocabulary
+
+GTZAN = [
+    "Johnny Cash",
+    "AC/DC",
+    "Pink",
+    "Motorhead",
+    "Queen",
+    "Miles Davis",
+    "Barbra Streisand; Donna Summer",
+]
+
+
+@pytest.mark.parametrize(
+    ("artist", "shared"),
+    [
+        ("Cash, Johnny & the Tennessee Two", True),
+        ("Cash, Johnny R", True),
+        ("AC-DC", True),
+        ("P!nk", True),
+        ("Motörhead", True),
+        ("Queen [1]", True),
+        ("Davis, Miles Quintet", True),
+        ("Someone feat. Donna Summer", True),
+        ("Pink Floyd", False),
+        ("Johnny Otis", False),
+    ],
+)
+def test_gtzans_artists_are_recognised_however_spelled(artist, shared):
+    acts = {act for name in GTZAN for act in corpus.credited_names(name)}
+    assert corpus.shares_an_act(artist, acts) == shared
+
+
+def test_gtzans_and_unknown_artists_are_kept_from_the_network(tmp_path):
+    rows = [("a.mp3", "Brown, James", b""), ("b.mp3", "Queen", b""), ("c.mp3", "?page_disco", b"")]
+    gather.write_source(rows, tmp_path / "music/set")
+    (tmp_path / "index.txt").write_text("## a note\nrock.00001.wav ::: Queen ::: A song\n")
+    kept = corpus.without_gtzan_artists(corpus.list_clips(tmp_path / "music"), tmp_path)
+    assert [clip.name for clip in kept] == ["set/a.mp3"]
+
+
+def test_sounds_are_lifted_out_of_a_flash_file():
+    def tag(kind, body):
+        return (kind * 64 + 63).to_bytes(2, "little") + len(body).to_bytes(4, "little") + body
+
+    body = bytes(5) + tag(14, b"id\x2f4444ssMP3!") + tag(14, b"id\x1f4444ADPCM") + tag(9, b"rgb") + bytes(2)
+    assert list(gather.flash_sounds(b"CWS\x06size" + zlib.compress(body))) == [b"MP3!"]
+
+
+def test_every_label_in_the_tables_is_in_the_vocabulary():
+    genres, voices = labelled.model_labels()
+    keys = [*genres.values(), *labelled.PAGES.values(), *(key for key, _ in labelled.FOLDERS.values())]
+    assert {genre for key in keys for genre in labelled.with_parents(key)} == set(vocabulary.GENRES)
+    assert set(voices.values()) == {*vocabulary.VOICES, "mixed"}
+    outputs = {output for names, _ in vocabulary.TEACHER_TAGS.values() for output in names.split(",")}
+    assert outputs <= set(vocabulary.TEACHER_OUTPUTS)
+
+
+def test_the_heads_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(300, 6))
+    targets = rows[:, :2] + rng.normal(size=(300, 2)) > 0.5
+    scaled = (rows - rows.mean(axis=0)) / (rows.std(axis=0) + 0.01)
+    expected = LogisticRegression(C=1 / 5, tol=1e-8).fit(scaled, targets[:, 1]).predict_proba(scaled)[:, 1]
+    actual = heads.fit(rows, targets, np.ones(targets.shape), 5).probabilities(rows)[:, 1]
+    np.testing.assert_allclose(actual, expected, atol=2e-3)
+
+
+def test_a_label_that_only_an_artists_identity_predicts_gets_no_threshold():
+    rng = np.random.default_rng(0)
+    rows = np.repeat(rng.normal(size=(60, 80)), 5, axis=0)
+    truth = np.repeat(rng.random((60, 1)) < 0.3, 5, axis=0)
+    ones, artists = np.ones(truth.shape), [str(row // 5) for row in range(300)]
+    seen = heads.fit(rows, truth, ones, 1).probabilities(rows)
+    unseen = heads.held_out(rows, truth, ones, 1, artists)
+    cuts = [heads.threshold(scores[:, 0], ones[:, 0], 0.5, (truth[:, 0], 0.9)) for scores in (seen, unseen)]
+    assert cuts == [0.5, NEVER]

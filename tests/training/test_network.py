@@ -1,0 +1,81 @@
+"""From examples to the exported file. These need torch, which only training/ uses."""
+
+import numpy as np
+import pytest
+
+from audiotag_plugins.features.convnet import mel, musicnn
+from audiotag_plugins.features.convnet.runtime import Network
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("soxr")
+
+from training import audio, distil, examples, export, label, teachers  # noqa: E402
+
+
+@pytest.fixture(scope="module")
+def work(tmp_path_factory):
+    folder, rng = tmp_path_factory.mktemp("work"), np.random.default_rng(0)
+    shard = label.blank_shard()[:16]
+    shard["spectrum"], shard["music"] = rng.integers(100, 256, shard["spectrum"].shape), True
+    for name in teachers.TEACHERS:
+        shard[name][1:] = rng.normal(size=shard[name][1:].shape)
+    for number in range(2):
+        audio.save(folder / f"shards/{number}.npy", shard)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    for name, value in {"BATCH": 4, "SHARD_EXAMPLES": 16, "CHECKPOINT_STEPS": 1}.items():
+        monkeypatch.setattr(distil, name, value)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_training_resumes_exactly_and_the_export_agrees_with_it(work, tmp_path):
+    straight, resumed = tmp_path / "straight.pt", tmp_path / "resumed.pt"
+    for checkpoint, steps in ((straight, 2), (resumed, 1), (resumed, 2)):
+        distil.distil(work, checkpoint, steps)
+    patch = np.random.default_rng(0).uniform(0, 4, (1, mel.PATCH_FRAMES, mel.BANDS)).astype("f4")
+    first, second = (
+        export.Shipped(file).eval()(torch.from_numpy(patch))[0].detach() for file in (straight, resumed)
+    )
+    assert torch.equal(first, second)
+    exported = Network(export.export(straight)).run(patch[0], "embedding")
+    assert np.abs(exported - first.numpy()).max() < 0.03 * first.abs().max()
+
+
+def test_the_student_hears_the_patch_that_the_teachers_judged():
+    rng = np.random.default_rng(0)
+    track = (rng.normal(0, 1000, 80_000) * rng.random(80).repeat(1000)).astype(np.int16)
+    judged, stored = examples.make_example(track, track, rng, altered=False)
+    shard = label.blank_shard()[:1]
+    shard["spectrum"] = stored
+    gain_db = 10 * np.log10(distil.spectra(shard)[0].numpy() / (10**judged - 1))
+    assert np.ptp(gain_db) < 1.1 * examples.STEP_DB
+
+
+@pytest.mark.parametrize("architecture", ["musicnn", "vgg"])
+def test_the_fast_teachers_agree_with_their_onnx_form(architecture):
+    rng = np.random.default_rng(0)
+    if architecture == "vgg":
+        kernels = {f"{n}CNN": (3, 3, 128 if n > 1 else 1, 128) for n in range(1, 6)} | {"dense": (256, 50)}
+        norms = [1, *[128] * 5]
+    else:
+        front = [(7, 38, 1, 204), (7, 67, 1, 204), *((frames, 1, 1, 51) for frames in (128, 64, 32))]
+        shapes = [*front, (7, 561, 1, 64), (7, 64, 1, 64), (7, 64, 1, 64)]
+        kernels = {musicnn.numbered("conv2d", n): shape for n, shape in enumerate(shapes)}
+        kernels |= {"dense": (1506, 200), "dense_1": (200, 50)}
+        norms = [1, *(shape[3] for shape in shapes), 1506, 200]
+    weights = {}
+    for name, shape in kernels.items():
+        weights[f"{name}/kernel"] = rng.normal(0, np.prod(shape[:-1]) ** -0.5, shape)
+        weights[f"{name}/bias"] = rng.normal(0, 0.3, shape[-1])
+    for number, size in enumerate(norms):
+        parts = {"gamma": (-1, 1), "beta": (-1, 1), "moving_mean": (0, 1), "moving_variance": (0.3, 1)}
+        for part, bounds in parts.items():
+            weights[f"{musicnn.numbered('batch_normalization', number)}/{part}"] = rng.uniform(*bounds, size)
+    weights = {name: array.astype("f4") for name, array in weights.items()}
+    patch = rng.uniform(0, 4, (mel.PATCH_FRAMES, mel.BANDS)).astype("f4")
+    expected = Network(musicnn.to_onnx(weights)).run(patch, "embedding")
+    actual = teachers.Teacher(weights)(torch.from_numpy(patch[None]))[0, musicnn.TAG_COUNT :]
+    np.testing.assert_allclose(actual, expected, atol=0.02 * np.abs(expected).max())  # bfloat16

@@ -1,0 +1,143 @@
+"""Each kind of label: its targets, its weights, and its threshold from held-out artists."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from audiotag.dsp.probability import from_scores
+from audiotag.learning.tagger import Label
+from audiotag.plugin import LabelKind
+
+from . import heads
+from . import vocabulary as words
+from .corpus import artist_key
+from .export import MSD_TAGS, MTT_TAGS
+from .labelled import HUMAN_SOURCES, Labelled
+
+GUESSED_TAGS = slice(MSD_TAGS.start, MTT_TAGS.stop)
+GENRE_PENALTY, TAG_PENALTY, CURVE_PENALTY = 60.0, 300.0, 0.05
+TEACHER_TRUST = 15  # the guesses at the teachers' tags are penalised so many times less than the rest
+LESSER_GENRE = 0.8  # the target for all but a track's likeliest genre
+RELATED_IMPORTANCE = 0.5  # the sources often name only one of two close genres
+GENRE_FLOOR, RELATED_PRECISION, EXACT_PRECISION = 0.4, 0.75, 0.55
+VOICE_FLOOR, VOICE_PRECISION, MOOD_PRECISION = 0.7, 0.9, 0.75
+TEACHER_FLOOR, TEACHER_PRECISION = 0.5, 0.8
+
+
+@dataclass(frozen=True)
+class Heard:
+    """Clips, and the network's mean frame for each."""
+
+    items: list[Labelled]
+    rows: np.ndarray
+
+    def where(self, wanted: Callable[[Labelled], object]) -> "Heard":
+        kept = [index for index, item in enumerate(self.items) if wanted(item)]
+        return Heard([self.items[index] for index in kept], self.rows[kept])
+
+    @property
+    def weights(self) -> np.ndarray:
+        return np.array([item.weight for item in self.items])
+
+    @property
+    def artists(self) -> list[str]:
+        return [artist_key(item.clip.artist) for item in self.items]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One label's linear model, and its scores and the truth on held-out artists."""
+
+    weights: np.ndarray
+    bias: float
+    scores: np.ndarray
+    truth: np.ndarray
+    label: Label | None = None
+    checked_against: str = ""
+
+    def named(self, name: str, kind: LabelKind, threshold: float, checked_against: str) -> "Fitted":
+        return replace(self, label=Label(name, kind, threshold), checked_against=checked_against)
+
+
+def fit_columns(heard: Heard, targets: np.ndarray, strength: float, importance=1.0) -> list[Fitted]:
+    penalty = np.full(heard.rows.shape[1], strength)
+    penalty[GUESSED_TAGS] /= TEACHER_TRUST
+    problem = heard.rows, targets, np.ones(targets.shape) * importance * heard.weights[:, None], penalty
+    linear, scores = heads.fit(*problem), heads.held_out(*problem, heard.artists)
+    return [
+        Fitted(*column) for column in zip(linear.weights.T, linear.bias, scores.T, targets.T > 0, strict=True)
+    ]
+
+
+def teachers_mean(logits: np.ndarray, outputs: str, meant_from: float) -> tuple[np.ndarray, np.ndarray]:
+    """-> the weights that average those outputs, and whether the teachers mean it of each clip."""
+    mix = np.isin(words.TEACHER_OUTPUTS, outputs.split(",")) / len(outputs.split(","))
+    return mix, from_scores(logits @ mix, "presence") >= meant_from
+
+
+def related_genres(heard: Heard) -> np.ndarray:
+    """By clip and genre: whether the clip has a genre of that family."""
+    families = [{words.FAMILY_OF[genre] for genre in item.genres} for item in heard.items]
+    return np.array([[words.FAMILY_OF[genre] in own for genre in words.GENRES] for own in families])
+
+
+def fit_genres(heard: Heard) -> list[Fitted]:
+    targets = np.zeros((len(heard.items), len(words.GENRES)))
+    for row, item in zip(targets, heard.items, strict=True):
+        for genre in item.genres:
+            surest = genre in (item.genres[0], words.PARENT.get(item.genres[0]))
+            row[words.GENRES.index(genre)] = 1 if surest else LESSER_GENRE
+    related = related_genres(heard)
+    columns = fit_columns(
+        heard, targets, GENRE_PENALTY, np.where(related & (targets == 0), RELATED_IMPORTANCE, 1)
+    )
+    human = np.array([item.clip.source in HUMAN_SOURCES for item in heard.items])
+    fitted = []
+    for genre, column, kin, target in zip(words.GENRES, columns, related.T, targets.T, strict=True):
+        demands = (kin, RELATED_PRECISION), (column.truth, EXACT_PRECISION)
+        floor = words.GENRE_FLOORS.get(genre, GENRE_FLOOR)
+        people = (human & (target == 1)).sum()
+        basis = [f"people ({people})"] * bool(people) + ["model"] * bool(people < column.truth.sum())
+        basis += ["teachers"] * (genre in words.REFINED)
+        cut = heads.threshold(column.scores, heard.weights, floor, *demands)
+        fitted.append(column.named(genre, "genre", cut, ", ".join(basis)))
+    return fitted
+
+
+def fit_voices(heard: Heard) -> list[Fitted]:
+    voices = list(words.VOICES.values())
+    targets = np.array([[item.voice == voice for voice in voices] for item in heard.items])
+    fitted = []
+    for voice, column in zip(voices, fit_columns(heard, targets, TAG_PENALTY), strict=True):
+        cut = heads.threshold(column.scores, heard.weights, VOICE_FLOOR, (column.truth, VOICE_PRECISION))
+        fitted.append(column.named(voice, "other", cut, "model"))
+    return fitted
+
+
+def fit_moods(heard: Heard) -> list[Fitted]:
+    targets = np.array(
+        [[item.quadrant in among for among, _ in words.MOODS.values()] for item in heard.items]
+    )
+    fitted = []
+    for mood, column in zip(words.MOODS, fit_columns(heard, targets, TAG_PENALTY), strict=True):
+        cut = heads.threshold(
+            column.scores, heard.weights, words.MOODS[mood][1], (column.truth, MOOD_PRECISION)
+        )
+        fitted.append(column.named(mood, "mood", cut, "people"))
+    return fitted
+
+
+def fit_teacher_tags(heard: Heard, logits: np.ndarray) -> list[Fitted]:
+    """Scale the network's own guess at each tag to the teachers' verdict."""
+    fitted = []
+    for name, meaning in words.TEACHER_TAGS.items():
+        weights = np.zeros(heard.rows.shape[1])
+        weights[GUESSED_TAGS], truth = teachers_mean(logits, *meaning)
+        (curve,) = fit_columns(
+            Heard(heard.items, heard.rows @ weights[:, None]), truth[:, None], CURVE_PENALTY
+        )
+        cut = heads.threshold(curve.scores, heard.weights, TEACHER_FLOOR, (truth, TEACHER_PRECISION))
+        kind = "mood" if name in words.TEACHER_MOODS else "other"
+        fitted.append(replace(curve, weights=weights * curve.weights).named(name, kind, cut, "teachers"))
+    return fitted
