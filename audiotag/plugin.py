@@ -109,7 +109,10 @@ class Feature(ABC):
 
     @property
     def sampled(self) -> bool:
-        """Whether a few windows spread over a track can stand for all of it. Cached as float16 if so."""
+        """Whether a few windows spread over a track can stand for all of it.
+
+        If so, a window must yield exactly one frame, which is cached as float16; silent ones are skipped.
+        """
         return False
 
     @property

@@ -31,6 +31,10 @@ def spread(n_windows: int) -> Iterator[int]:
             yield index
 
 
+def _grid(feature: Feature) -> tuple[int, int, int]:
+    return feature.rate_hz, feature.window_samples, feature.hop_samples
+
+
 @dataclass(frozen=True)
 class Listening:
     """What to compute for each file."""
@@ -41,11 +45,11 @@ class Listening:
 
     @functools.cached_property
     def in_windows(self) -> bool:
-        """Sampling needs features that allow it, and that agree on one frame for each window."""
-        impls = [feature.impl for feature in self.features]
-        grids = {(f.rate_hz, f.window_samples, f.hop_samples) for f in impls}
-        allowed = all(f.sampled and np.isclose(f.frame_rate_hz * f.hop_samples, f.rate_hz) for f in impls)
-        return self.max_windows is not None and allowed and len(grids) == 1
+        """Sampling needs features that allow it, and that agree on their windows."""
+        first, *others = impls = [feature.impl for feature in self.features]
+        if self.max_windows is None or not all(feature.sampled for feature in impls):
+            return False
+        return all(_grid(other) == _grid(first) for other in others)
 
     @functools.cached_property
     def keys(self) -> list[str]:

@@ -6,6 +6,7 @@ forked, and each starts with its numerical libraries held to one thread.
 
 import contextlib
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -16,7 +17,14 @@ from typing import Any
 
 from audiotag.errors import AudiotagError, describe
 
-THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+ENVIRONMENT = {
+    **dict.fromkeys(
+        ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+    ),
+    # glibc would hand each block of audio back to the kernel, and pay page faults for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 WATCHDOG_EXIT_CODE = 1
 
 _patience_s = 0.0
@@ -48,7 +56,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=None if os.environ.get("AUDIOTAG_DEBUG") else subprocess.DEVNULL,
-            env={**os.environ, **dict.fromkeys(THREAD_LIMITS, "1"), "PYTHONPATH": os.pathsep.join(sys.path)},
+            env={**os.environ, **ENVIRONMENT, "PYTHONPATH": os.pathsep.join(sys.path)},
         )
 
     def call(self, task: bytes, item: object, patience_s: float) -> Any:
@@ -118,3 +126,7 @@ def serve() -> None:
         faulthandler.cancel_dump_traceback_later()
         replies.write(reply)
         replies.flush()
+        # A decoder leaves cycles that hold megabytes. What survives them is long-lived: scan it no more.
+        gc.collect()
+        if new_task:
+            gc.freeze()

@@ -5,6 +5,7 @@ No header's length is trusted, a bad packet costs only itself, and memory does n
 
 import contextlib
 import functools
+import gc
 import hashlib
 import itertools
 import os
@@ -14,7 +15,7 @@ from typing import Self
 import av
 import numpy as np
 
-from audiotag.audio.mono import Resampler, gather
+from audiotag.audio.mono import Resampler, mono_blocks
 from audiotag.errors import FileError, describe
 from audiotag.plugin import FloatArray
 
@@ -165,7 +166,7 @@ class Source:
         self._rewind()
         resamplers = [Resampler(rate_hz) for rate_hz in rates_hz]
         decoded = False
-        for block in gather(self._frames(), BLOCK_S):
+        for block in mono_blocks(self._frames(), BLOCK_S):
             decoded = True
             yield [resampler.push(block) for resampler in resamplers]
         if not decoded:
@@ -174,6 +175,7 @@ class Source:
 
     def window(self, start_s: float, n_samples: int, rate_hz: int) -> FloatArray:
         """Mono audio from `start_s`, by seeking. Shorter than asked where the file ends or is damaged."""
+        gc.collect(1)  # the last window's resampler is a reference cycle that holds megabytes
         nothing = np.empty(0, np.float32)
         if start_s < LEAD_IN_S:
             self._rewind()
@@ -190,7 +192,7 @@ class Source:
         skipped = max(0, round((start_s - first_s) * rate_hz))
         wanted = skipped + n_samples
         resampler, pieces = Resampler(rate_hz), [nothing]
-        for block in gather(itertools.chain([first], frames), wanted / rate_hz + 0.01):
+        for block in mono_blocks(itertools.chain([first], frames), wanted / rate_hz + 0.01):
             pieces.append(resampler.push(block))
             if sum(map(len, pieces)) >= wanted:
                 break

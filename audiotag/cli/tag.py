@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import enum
+import os
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -79,6 +80,8 @@ def command(
     cluster: Cluster = None,
 ) -> None:
     """Listen to music and label it. Without --write-tags, only show what would change."""
+    # The workers fill the cores. This process does only tiny sums, for which BLAS threads would just spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from audiotag.cli import config, tag_output
     from audiotag.cli.report.tag import TagReport
     from audiotag.learning.tagger import load_tagger

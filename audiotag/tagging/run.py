@@ -137,6 +137,6 @@ def _plan_file(file: File, analysis: Analysis, choice: Choice, tagger: Tagger, p
         changes=plan(file.tags, labels, policy),
         tagger=tagger.name,
     )
-    if obstacle := file.tags.unwritable or (result.changes and refusal(file.stat)):
+    if obstacle := file.tags.unwritable or (result.changes and refusal(file.stat, file.path)):
         return refused(result, Skip(file.path, obstacle)), None
     return result, Job(file, analysis, labels) if result.changes else None
