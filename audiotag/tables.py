@@ -8,6 +8,7 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,7 @@ class Row:
     line: int
     cells: Sequence[str]
     positions: Mapping[str, int]
+    delimiter: str
 
     def __getitem__(self, column: str) -> str:
         position = self.positions.get(column, len(self.cells))
@@ -37,12 +39,14 @@ class Row:
         return text
 
     def number(self, column: str) -> float:
-        """The cell as a finite number, with a decimal point or comma. `1,234` is ambiguous and refused."""
+        """The cell as a finite number, with a decimal point or comma.
+
+        `1,234` is ambiguous and refused. So is `1.234` between semicolons, which go with decimal commas.
+        """
         text = self[column]
-        if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
-            raise self.error(
-                f"{column} {text!r} is ambiguous", "use a decimal point and no thousands separator"
-            )
+        grouped = re.fullmatch(r"[+-]?[1-9]\d{0,2}([,.])\d{3}", text)
+        if grouped and (grouped[1] == "," or self.delimiter == ";"):
+            raise self.error(f"{column} {text!r} is ambiguous", "drop the thousands separator, or add a 0")
         try:
             value = float(text.replace(",", "."))
         except ValueError:
@@ -103,6 +107,27 @@ def column_name(cell: str, aliases: Mapping[str, str]) -> str:
     return aliases.get(name, name)
 
 
+def _find_header(
+    path: Path, lines: Sequence[str], required: Sequence[str], aliases: Mapping[str, str], headerless: bool
+) -> tuple[int, str, list[str]]:
+    """-> the index of the first line of data, the delimiter, and the header's cells."""
+
+    def cells(line: str, delimiter: str) -> list[str]:
+        reader = csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)
+        return [cell.strip() for cell in next(reader)]
+
+    trials = [(index, d, cells(line, d)) for index, line in enumerate(lines) for d in DELIMITERS]
+    for index, delimiter, header in trials:
+        if {column_name(cell, aliases) for cell in header} >= set(required):
+            return index + 1, delimiter, header
+    fitting = Counter(d for _, d, found in trials if sum(map(bool, found)) == len(required))
+    if headerless and fitting:
+        ((delimiter, _),) = fitting.most_common(1)
+        start = next(index for index, d, found in trials if d == delimiter and any(found[1:]))
+        return start, delimiter, list(required)
+    raise FileError(path, f"no line names the columns {', '.join(required)}", "add a header line")
+
+
 def read_table(
     path: Path, required: Sequence[str], aliases: Mapping[str, str] | None = None, *, headerless: bool = False
 ) -> Table:
@@ -112,24 +137,7 @@ def read_table(
     """
     aliases = aliases or {}
     lines = read_text(path).split("\n", MAX_TITLE_LINES)
-    splits = [
-        (
-            number,
-            delimiter,
-            next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True)),
-        )
-        for number, line in enumerate(lines[:MAX_TITLE_LINES])
-        for delimiter in DELIMITERS
-    ]
-    named = [split for split in splits if {column_name(cell, aliases) for cell in split[2]} >= set(required)]
-    if named:
-        number, delimiter, header = named[0]
-        header, start = [cell.strip() for cell in header], number + 1
-    elif headerless and (fitting := [s for s in splits if sum(map(bool, s[2])) == len(required)]):
-        (start, delimiter, _), header = fitting[0], list(required)
-    else:
-        wanted = ", ".join("/".join([name, *(a for a in aliases if aliases[a] == name)]) for name in required)
-        raise FileError(path, f"no line names the columns {wanted}", "add a header line")
+    start, delimiter, header = _find_header(path, lines[:MAX_TITLE_LINES], required, aliases, headerless)
     columns = [column_name(cell, aliases) for cell in header]
     for column in {*required, *aliases.values()}:
         if columns.count(column) > 1:
@@ -138,7 +146,7 @@ def read_table(
     positions = {column: position for position, column in enumerate(columns)}
     rows = []
     for line, cells in _records(path, "\n".join(lines[start:]), delimiter, start + 1):
-        row = Row(path, line, cells, positions)
+        row = Row(path, line, cells, positions, delimiter)
         if len(cells) > len(columns):
             raise row.error(
                 f"{len(cells)} cells under {len(columns)} columns",

@@ -75,7 +75,7 @@ def table(tmp_path, stand_ins, load):
         "\ufeffMy labels;;\r\n\r\n Path ; GENRE ;Artist;\r\n"
         "./a.mp3; Jazz ;X;\r\n;;\r\nsub\\b é.mp3;Électro;N/A\r\n",
         'Artist\tFile Name\tGenres\tNote\r"X"\t"a.mp3"\t"Jazz"\t"two\nlines"\r\tsub/b é.mp3\tÉlectro',
-        "sep=|\npath|label|artist\na.mp3|Jazz|X\npath|label|artist\nsub/b é.mp3|Électro|\na.mp3|Jazz|X",
+        "sep=|\npath|label|artist\na.mp3|Jazz|X\npath|label|artist\nsub/b e\u0301.mp3|Électro|\na.mp3|Jazz|X",
     ],
 )
 def test_a_table_as_people_save_it(table, tmp_path, text):
@@ -83,8 +83,9 @@ def test_a_table_as_people_save_it(table, tmp_path, text):
     assert corpus.kind == "label"
     assert [(track.path, track.labels, track.artist) for track in corpus.tracks] == [
         (tmp_path / "a.mp3", {"Jazz": 1}, "X"),
-        (tmp_path / "sub" / "b é.mp3", {"Électro": 1}, ""),
+        (corpus.tracks[1].path, {"Électro": 1}, ""),
     ]
+    assert corpus.tracks[1].path.samefile(tmp_path / "sub" / "b é.mp3")
     check_plugin("dataset", "csv", data=tmp_path / "labels.csv")
 
 
@@ -122,6 +123,7 @@ def test_columns_decide_the_task_and_the_kinds(table):
         ("path,genre\nc.mp3,Jazz", "csv:audio=FOLDER"),
         ("path,tag,count\na.mp3,drum,many", "line 2: count must be a number"),
         ("path;tag;count\na.mp3;drum;1,200", "'1,200' is ambiguous"),
+        ("path;tag;count\na.mp3;drum;1.200", "'1.200' is ambiguous"),
         ("path,genre,split\na.mp3,Jazz,train\na.mp3,Jazz,test", "line 3: a.mp3 is in two parts"),
         ("path,genre\na.mp3,Électro".encode("cp1252"), "line 2: .* is not UTF-8 text; save it"),
         ("path,genre\na.mp3,Jazz".encode("utf-16"), "not UTF-8 text; save it"),

@@ -84,6 +84,24 @@ def test_the_tag_sets_evaluate_on_stand_in_audio(tmp_path, write_audio, dataset,
     assert (result.labels, result.scores["roc_auc"]) == (["bass", "flute"], 1)
 
 
+@pytest.mark.parametrize(
+    ("dataset", "name", "text", "message"),
+    [
+        ("majorminer", "three_column.txt", "Title\ndrum\t\ta.mp3\nrap\t1\ta.mp3", "line 2: count must be"),
+        (
+            "magnatagatune",
+            "annotations_final.csv",
+            "clip_id,pop,mp3_path\n1,1.0,a\n2,2,b",
+            "line 3: pop must be",
+        ),
+    ],
+)
+def test_a_wrong_cell_is_named(tmp_path, load, dataset, name, text, message):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(FileError, match=message):
+        load(dataset, tmp_path)
+
+
 def test_homburg(tmp_path, stand_ins, load):
     names = ["raphiphop/Some_Crew-A_Song-Remix.mp3", "folkcountry/Duo-Tune.mp3", "extras/Duo-Talk.mp3"]
     check_plugin("dataset", "homburg", data=stand_ins(tmp_path / "homburg_audio", names).parent)

@@ -5,6 +5,7 @@
 
 import os
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -60,7 +61,7 @@ class Csv(Dataset):
         for row in table.rows:
             if not row["path"]:
                 raise row.error("its path is empty")
-            path = Path(os.path.normpath(root / relative_path(row["path"])))
+            path = _resolve(root, row["path"])
             count, counts = _count(row) if "count" in table.columns else 1, labels[path]
             for column in columns:
                 for name in _labels(row[column] if count else ""):
@@ -122,6 +123,13 @@ class Csv(Dataset):
                 "choose one with --dataset csv:columns=NAME",
             )
         return wanted
+
+
+def _resolve(root: Path, text: str) -> Path:
+    """A table made on macOS may spell accents in another Unicode form than this file system does."""
+    spellings = dict.fromkeys([text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)])
+    paths = [Path(os.path.normpath(root / relative_path(spelling))) for spelling in spellings]
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 def _labels(cell: str) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What the loaders share: finding a dataset's parts in whichever folder the user points at."""
 
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
@@ -46,22 +47,21 @@ def relative_path(text: str) -> Path:
     return Path(os.path.expanduser(text.replace("\\", "/")))
 
 
+def _tail(path: Path) -> tuple[str, str]:
+    return unicodedata.normalize("NFC", path.parent.name), unicodedata.normalize("NFC", path.stem)
+
+
 def locate(listed: Sequence[str], folder: Path, table: Path) -> list[Path | None]:
     """The audio below `folder` for each path in `table`, matched by its last folder and stem; None if absent.
 
     So it does not matter where an archive was unpacked, or whether its files were converted.
     """
     files = audio_files(folder)
-    by_tail = {(file.parent.name, file.stem): file for file in files}
-    stems = Counter(file.stem for file in files)
-    by_stem = {file.stem: file for file in files if stems[file.stem] == 1}
-    paths = [relative_path(text) for text in listed]
-    wanted = Counter(path.stem for path in paths)
-    found = [
-        by_tail.get((path.parent.name, path.stem))
-        or (by_stem.get(path.stem) if wanted[path.stem] == 1 else None)
-        for path in paths
-    ]
+    by_tail = {_tail(file): file for file in files}
+    listed_tails = [_tail(relative_path(text)) for text in listed]
+    have, want = (Counter(stem for _, stem in tails) for tails in (by_tail, listed_tails))
+    by_stem = {stem: file for (_, stem), file in by_tail.items() if have[stem] == want[stem] == 1}
+    found = [by_tail.get(tail) or by_stem.get(tail[1]) for tail in listed_tails]
     if not any(found):
         raise FileError(
             folder, f"none of the audio that {table.name} lists is here", "unpack it into this folder"

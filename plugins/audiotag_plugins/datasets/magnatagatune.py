@@ -4,12 +4,13 @@ The table has `clip_id`, a column of 0 or 1 for each of 188 tags, and `mp3_path`
 """
 
 from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
 from audiotag.plugin import Corpus, Dataset, FileError, Progress, Track
-from audiotag.tables import read_table
+from audiotag.tables import Row, read_table
 from audiotag_plugins.datasets.layout import (
     commonest,
     find_file,
@@ -43,14 +44,12 @@ class MagnaTagATune(Dataset):
         if path is None:
             raise FileError(folder, "annotations_final.csv is not here", f"--data must hold {LAYOUT}")
         table = read_table(path, ("clip_id", "mp3_path"))
-        is_tag = [column not in ("clip_id", "mp3_path", "") for column in table.columns]
-        names = [name.lower() for name in compress(table.header, is_tag)]
-        given = []
-        for row in table.rows:
-            marks = list(compress(row.cells, is_tag))
-            if len(marks) != len(names) or not {*marks} <= {"0", "1"}:
-                raise row.error("each tag's cell must be 0 or 1")
-            given.append(list(compress(names, map("1".__eq__, marks))))
+        names = {
+            column: name.lower()
+            for column, name in zip(table.columns, table.header, strict=True)
+            if column not in ("clip_id", "mp3_path", "")
+        }
+        given = [[names[column] for column in _marked(row, table.columns, names)] for row in table.rows]
         counts = Counter(tag for tags in given for tag in tags)
         kept = commonest(counts, self.top or len(names))
         listed = [row["mp3_path"] for row in table.rows]
@@ -67,3 +66,14 @@ class MagnaTagATune(Dataset):
             "standard": lambda: replace(split_of(standard), labels=commonest(counts, STANDARD_TAGS)),
         }
         return Corpus(tracks, "presence", kinds_of(kept), splits, "paper")
+
+
+def _marked(row: Row, columns: Sequence[str], tags: Container[str]) -> Iterator[str]:
+    """The tag columns that hold 1. Nearly all of the five million cells are a plain 0, which is quick."""
+    if len(row.cells) < len(columns):
+        raise row.error(f"{len(row.cells)} cells under {len(columns)} columns")
+    for column in compress(columns, map("0".__ne__, row.cells)):
+        if column in tags and (mark := row.number(column)):
+            if mark != 1:
+                raise row.error(f"{column} must be 0 or 1, not {row[column]}")
+            yield column

@@ -4,6 +4,7 @@ Single labels get one machine for each pair of labels, as in Bergstra, Mandel an
 gets one for each tag. Kernels are computed here by matrix product, which is far faster than LIBSVM's loops.
 """
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -17,8 +18,9 @@ from audiotag.plugin import Classifier, Fit, FloatArray, IntArray, State, Traini
 from audiotag_plugins.models.classifiers.scaling import Scaling, fit_scaling
 
 COSTS = {"rbf": (1.0, 4.0, 16.0, 64.0), "linear": (0.25, 1.0, 4.0, 16.0, 64.0)}
-GAMMAS = (0.125, 0.25, 0.5, 1.0, 2.0)
-SEARCH_ROWS = 2_500
+MIN_GAMMA, FIRST_GAMMA, MAX_GAMMA = 1 / 16, 0.5, 4.0
+SCORE_SCALES = (0.35, 0.5, 0.7, 1.0, 1.4, 2.0)
+SEARCH_ROWS = 2_000
 """The search for C and gamma fits on about this many rows, taken evenly from the tracks."""
 MAX_ROWS, MAX_MACHINE_ROWS, MAX_MACHINES = 30_000, 10_000, 1_500
 KERNEL_ROWS = 512
@@ -66,21 +68,29 @@ class Svm(Classifier):
     ) -> tuple[float | None, float]:
         """The gamma and C with the least held-out loss, which is a steadier guide than accuracy."""
         costs = [self.c] if self.c else COSTS[self.kernel]
-        gammas = [self.gamma] if self.gamma or self.kernel == "linear" else GAMMAS
-        if len(costs) == len(gammas) == 1:
-            return gammas[0], costs[0]
-        losses = {}
-        for gamma in gammas:
-            for cost, state in zip(costs, _solve(data, fitting, scaling, gamma, costs), strict=True):
-                votes = mean_by_track(self.score(state, data.rows[held_out]), data.track_of_row[held_out])
-                predictions = (
-                    probability.from_scores(votes * k, data.kind) for k in (0.35, 0.5, 0.7, 1, 1.4, 2)
-                )
-                losses[gamma, cost] = min(
-                    probability.cross_entropy(predicted, data.targets[data.held_out], data.kind).sum()
-                    for predicted in predictions
-                )
-        return min(losses, key=losses.__getitem__)
+        fixed_gamma = self.gamma or self.kernel == "linear"
+        if self.c and fixed_gamma:
+            return self.gamma, self.c
+
+        @functools.cache
+        def least_loss(gamma: float | None) -> tuple[float, float]:
+            states = _solve(data, fitting, scaling, gamma, costs)
+            return min((self._loss(state, data, held_out), state["c"]) for state in states)
+
+        if fixed_gamma:
+            return self.gamma, least_loss(self.gamma)[1]
+        gamma = FIRST_GAMMA
+        for factor in (2, 0.5):
+            while MIN_GAMMA <= gamma * factor <= MAX_GAMMA and least_loss(gamma * factor) < least_loss(gamma):
+                gamma *= factor
+        return gamma, least_loss(gamma)[1]
+
+    def _loss(self, state: State, data: TrainingSet, held_out: IntArray) -> float:
+        """The held-out tracks' cross-entropy, at whichever temperature suits this state."""
+        votes = mean_by_track(self.score(state, data.rows[held_out]), data.track_of_row[held_out])
+        predictions = (probability.from_scores(votes * scale, data.kind) for scale in SCORE_SCALES)
+        targets = data.targets[data.held_out]
+        return min(float(probability.cross_entropy(p, targets, data.kind).sum()) for p in predictions)
 
 
 def _check_size(data: TrainingSet) -> None:
