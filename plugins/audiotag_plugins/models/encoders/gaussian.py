@@ -10,7 +10,7 @@ import numpy as np
 
 from audiotag.plugin import Encoder, FloatArray, State, UsageError
 from audiotag_plugins.models.encoders.inference import Model, Whitening, fit_steps
-from audiotag_plugins.models.encoders.limits import MAX_FRAME_SIZE, MAX_TOPICS, check_options
+from audiotag_plugins.models.encoders.limits import MAX_FRAME_SIZE, check_options
 from audiotag_plugins.models.encoders.normal_wishart import log_densities
 from audiotag_plugins.models.encoders.proportions import Dirichlet, StickBreaking, expected_proportions
 
@@ -19,6 +19,8 @@ BATCH_FRAMES_PER_COLUMN = 12
 """For each topic. With fewer, a small topic's covariance is so noisy that it loses its frames and dies."""
 MAX_BATCH_VALUES = 25_000_000
 """Bounds memory: a batch holds a value for each frame's columns, and for its topics."""
+START_TABLES = 10.0
+"""Starts the topics of an HDP level. The bare prior would starve the later ones."""
 
 
 @dataclass
@@ -36,7 +38,7 @@ class GaussianLda(Encoder):
     """A longer track is encoded from this many frames at most, evenly spaced."""
 
     def __post_init__(self) -> None:
-        check_options(self, topics=MAX_TOPICS)
+        check_options(self)
 
     def prior(self) -> Dirichlet:
         return Dirichlet(self.alpha, np.zeros(self.topics))
@@ -49,7 +51,7 @@ class GaussianLda(Encoder):
         if size > MAX_FRAME_SIZE:
             raise UsageError(
                 f"Gaussian topics take frames of at most {MAX_FRAME_SIZE} values, and these have {size}; "
-                "use a smaller feature, or --model kmeans"
+                "use a smaller feature such as gfcc, or --model kmeans"
             )
         wanted = min(BATCH_FRAMES_PER_COLUMN * self.topics * size, MAX_BATCH_VALUES // (self.topics + size))
         n_frames = self.batch or max(wanted, MIN_BATCH_FRAMES)
@@ -77,8 +79,7 @@ class GaussianHdp(GaussianLda):
     """The concentration of the corpus-wide weights. Higher means more topics."""
 
     def prior(self) -> StickBreaking:
-        # Equal numbers of tables start the topics level; the bare prior would starve the later ones.
-        return StickBreaking(self.alpha, np.full(self.topics, self.gamma), self.gamma)
+        return StickBreaking(self.alpha, np.full(self.topics, START_TABLES), self.gamma)
 
 
 def state_of(model: Model) -> State:

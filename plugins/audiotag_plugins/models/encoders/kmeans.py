@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from audiotag.plugin import Encoder, FloatArray, State
-from audiotag_plugins.models.encoders.limits import MAX_WORDS, check_options
+from audiotag_plugins.models.encoders.limits import check_options
 from audiotag_plugins.models.encoders.sampling import (
     draw,
     find_centres,
@@ -32,7 +32,7 @@ class KMeans(Encoder):
     words: int = 2000
 
     def __post_init__(self) -> None:
-        check_options(self, words=MAX_WORDS)
+        check_options(self)
 
     def fit(self, tracks: Sequence[FloatArray], rng: np.random.Generator) -> State:
         n_frames = max(MIN_SAMPLE_FRAMES, FRAMES_PER_WORD * self.words)

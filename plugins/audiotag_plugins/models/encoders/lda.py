@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import digamma
 
 from audiotag.plugin import Encoder, FloatArray, State, UsageError
-from audiotag_plugins.models.encoders.limits import MAX_TOPICS, check_options
+from audiotag_plugins.models.encoders.limits import check_options
 from audiotag_plugins.models.encoders.proportions import ENCODING_ROUNDS, expected_proportions
 
 BATCH_TRACKS = 128
@@ -27,7 +27,7 @@ class Lda(Encoder):
     steps: int = 40
 
     def __post_init__(self) -> None:
-        check_options(self, topics=MAX_TOPICS)
+        check_options(self)
 
     def fit(self, tracks: Sequence[FloatArray], rng: np.random.Generator) -> State:
         from sklearn.decomposition import LatentDirichletAllocation

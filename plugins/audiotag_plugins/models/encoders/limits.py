@@ -1,17 +1,23 @@
 """The limits on the encoders' options and input."""
 
-from typing import Any
+import math
 
-MAX_TOPICS = 1000
-MAX_WORDS = 20_000
+from audiotag.plugin import Encoder
+
+OPTION_RANGES = {
+    "topics": (1, 1000),
+    "words": (1, 20_000),
+    "alpha": (0.001, 10_000),
+    "gamma": (0.001, 10_000),
+}
 MAX_FRAME_SIZE = 256
 """For Gaussian topics, whose time and memory grow with its square."""
 
 
-def check_options(encoder: Any, **most: int) -> None:
-    """Every option that is set must be positive, and those named must not exceed their limit."""
+def check_options(encoder: Encoder) -> None:
+    """Raise ValueError for an option that is out of its range. One with no range must be at least 1."""
     for name, value in vars(encoder).items():
-        if value is not None and value <= 0:
-            raise ValueError(f"{name} must be above 0, not {value}")
-        if name in most and value > most[name]:
-            raise ValueError(f"{name} must be at most {most[name]}, not {value}")
+        least, most = OPTION_RANGES.get(name, (1, math.inf))
+        if value is not None and not least <= value <= most:
+            allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+            raise ValueError(f"{name} must be {allowed}, not {value}")

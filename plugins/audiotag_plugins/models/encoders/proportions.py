@@ -17,6 +17,7 @@ from audiotag.plugin import FloatArray
 # Floors that keep products clear of float32's subnormal numbers, which are very slow.
 MIN_LOG_LIKELIHOOD = -50.0
 MIN_LOG_WEIGHT = -30.0
+MIN_PSEUDOCOUNT = 1e-30
 ENCODING_ROUNDS = 30
 
 
@@ -61,14 +62,14 @@ class StickBreaking(Dirichlet):
     def _sticks(self) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray]:
         """The two Beta parameters of each fraction u, then E[log u] and E[log(1 - u)]."""
         taken = 1 + self.tables
-        left = self.gamma + self.tables.sum() - self.tables.cumsum()
+        left = self.gamma + (self.tables[::-1].cumsum()[::-1] - self.tables)
         both = digamma(taken + left)
         return taken, left, digamma(taken) - both, digamma(left) - both
 
     @property
     def pseudocounts(self) -> FloatArray:
         _, _, log_taken, log_left = self._sticks()
-        return np.asarray(self.alpha * np.exp(log_taken + log_left.cumsum() - log_left))
+        return np.maximum(self.alpha * np.exp(log_taken + log_left.cumsum() - log_left), MIN_PSEUDOCOUNT)
 
     def divergence(self) -> float:
         taken, left, log_taken, log_left = self._sticks()
