@@ -25,6 +25,7 @@ BLOCK_S = 20.0
 LEAD_IN_S = 0.2
 """A lossy decoder needs this much audio after a seek before its output is exact."""
 LONGEST_SEEK_S = 1e6
+LONGEST_PACKET_S = 600
 SAMPLED_PLACES = 4
 SAMPLED_BYTES = 16_384
 OGG_PAGE_BYTES = 65_307
@@ -85,6 +86,11 @@ class Source:
         with contextlib.suppress(av.FFmpegError, IndexError):
             yield from self._container.demux(self._stream)
 
+    def _ticks(self, packet: "av.Packet[av.AudioStream]") -> int:
+        """An Ogg page that ends early gives its last packet a negative length, which wraps around."""
+        ticks = packet.duration or 0
+        return ticks if 0 <= ticks * self._tick_s < LONGEST_PACKET_S else 0
+
     def _frames(self) -> Iterator[av.AudioFrame]:
         decode = self._stream.codec_context.decode
         for packet in self._packets():
@@ -109,7 +115,7 @@ class Source:
         claimed_s = (self._stream.duration or 0) * self._tick_s
         if self._is_chained_ogg() or not (self._seek(max(0, claimed_s - 1)) or self._seek(LONGEST_SEEK_S)):
             return None
-        ends = (packet.pts + (packet.duration or 0) for packet in self._packets() if packet.pts is not None)
+        ends = (packet.pts + self._ticks(packet) for packet in self._packets() if packet.pts is not None)
         end = max(ends, default=None)
         return None if end is None else (end - self._origin) * self._tick_s
 
@@ -135,7 +141,7 @@ class Source:
             if packet.size:
                 digest.update(previous)
                 previous = bytes(packet)
-                ticks += packet.duration or 0
+                ticks += self._ticks(packet)
         digest.update(previous[:256])  # the rest of the last packet can run into a trailing tag
         return digest.hexdigest()[:32], ticks * self._tick_s
 

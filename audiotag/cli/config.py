@@ -11,7 +11,7 @@ from audiotag.errors import UsageError
 
 SHARED_KEYS = ("jobs", "cluster", "format")
 """These may also stand at the top, for every command that has them."""
-NEVER_BY_DEFAULT = ("write-tags", "clear", "force", "replace")
+NEVER_BY_DEFAULT = ("write-tags", "clear", "overwrite")
 
 
 def _mistake(key: str, problem: str) -> UsageError:

@@ -1,7 +1,10 @@
+import io
+
 import mutagen
 import numpy as np
 import pytest
 import soundfile
+from mutagen.ogg import OggPage
 
 from audiotag.audio.decode import Source, load
 from audiotag.errors import FileError
@@ -97,6 +100,18 @@ def test_a_header_that_claims_too_much_is_not_believed(staircase, ffmpeg, tmp_pa
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with Source(path) as source:
         assert source.duration_s == pytest.approx(SECONDS / 2, abs=1)
+
+
+def test_an_ogg_that_ends_before_its_last_packet_has_its_true_length(staircase, ffmpeg, tmp_path):
+    path = tmp_path / "a.ogg"
+    ffmpeg("-i", staircase, "-t", 4.5, "-c:a", "libvorbis", path)
+    data = path.read_bytes()
+    start = data.rindex(b"OggS")
+    page = OggPage(io.BytesIO(data[start:]))
+    page.position -= 3000
+    path.write_bytes(data[:start] + page.write())
+    with Source(path) as source:
+        assert source.duration_s == pytest.approx(4.5, abs=0.1)
 
 
 def test_a_hole_costs_only_its_packets(staircase, ffmpeg, tmp_path):
