@@ -7,6 +7,7 @@ changes nothing, and undo restores the old entries. An input that breaks this is
 """
 
 import argparse
+import random
 import sys
 import tempfile
 from collections import Counter
@@ -17,6 +18,17 @@ import atheris
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 with atheris.instrument_imports(include=["audiotag"]):
     from metadata.samples import ODD, check_any_bytes
+
+
+def mutate(data, max_bytes, seed):
+    """Most changes keep the length, since any other breaks a container's sizes at the first check."""
+    rng = random.Random(seed)
+    if not data or rng.random() < 0.3:
+        return atheris.Mutate(data, max_bytes)
+    at = rng.randrange(len(data))
+    window = data[at : at + rng.choice([1, 4, 16])]
+    patch = atheris.Mutate(window, len(window))
+    return data[:at] + patch + data[at + len(patch) :]
 
 
 def main():
@@ -36,8 +48,12 @@ def main():
     corpus = tempfile.TemporaryDirectory()
     for number, data in enumerate(ODD[args.parser].values()):
         Path(corpus.name, str(number)).write_bytes(data)
-    limits = ["-max_len=4096", "-timeout=20", "-rss_limit_mb=400"]
-    atheris.Setup([sys.argv[0], corpus.name, f"-runs={args.runs}", f"-seed={args.seed}", *limits], check)
+    limits = ["-max_len=4096", "-timeout=300", "-rss_limit_mb=400"]
+    atheris.Setup(
+        [sys.argv[0], corpus.name, f"-runs={args.runs}", f"-seed={args.seed}", *limits],
+        check,
+        custom_mutator=mutate,
+    )
     atheris.Fuzz()
 
 

@@ -1,10 +1,12 @@
 """Tiny files of every container, assembled around the tones in files/, and what must hold for any file."""
 
+import contextlib
 import io
 import struct
 import uuid
 from pathlib import Path
 
+from mutagen import MutagenError
 from mutagen.ogg import OggPage
 
 from audiotag.metadata import Labels, Policy, plan
@@ -57,6 +59,7 @@ def undone(data, edit):
 
 def check_any_bytes(data):
     """Any input is either refused, or tagged so that a second write is idle and undo restores it."""
+    data = with_checksums(data)
     try:
         new, edit = written(data)
     except Unwritable as error:
@@ -105,6 +108,15 @@ def ogg_pages(data):
     while file.tell() < len(data):
         pages.append(OggPage(file))
     return pages
+
+
+def with_checksums(data):
+    """Mend the checksums of any Ogg pages at the start, so that damage reaches the comment parser."""
+    file, pages = io.BytesIO(data), b""
+    with contextlib.suppress(MutagenError, EOFError):
+        while True:
+            pages += OggPage(file).write()
+    return pages + data[len(pages) :]
 
 
 def ogg(kind, items, page_bytes=4096):

@@ -141,6 +141,7 @@ REFUSED = {
     "not supported": [b".snd" + MP3, b"\x1aE\xdf\xa3" + MP3, b"RF64" + TONES["wav"][4:]],
     "second tag": [_TAG + _TAG + MP3, samples.flac(*[(4, samples.comments([b"GENRE=Rock"]))] * 2)],
     "compressed": [samples.flagged(_TAG, 0, _COMPRESSED) + MP3, samples.flagged(id3v2(2, [], 9), 0x40) + MP3],
+    "wrong checksum": [TONES["opus"].replace(b"Title", b"Tytle")],
     "checksum": [samples.flagged(_TAG, 0x40, b"\0\0\0\x0a\x80" + bytes(9) + _TAG[10:]) + MP3],
     "cut off": [
         _TAG[:-3],

@@ -61,6 +61,8 @@ class Ogg(Container):
         require(self.prefix in (b"\4", b"\x84") if self.is_flac else packet.startswith(self.prefix), _PART)
         self.comments = Comments.parse(packet[4 if self.is_flac else len(self.prefix) :])
         self.stored = self.comments.entries
+        if not all(map(self._is_intact, self.pages)):
+            self.obstacle = "a page of its Ogg header has a wrong checksum"
 
     def _page(self, at: int) -> tuple[Any, int]:
         """The page at an offset, and where it ends."""
@@ -73,10 +75,10 @@ class Ogg(Container):
         except (MutagenError, EOFError) as error:
             raise Unwritable(f"its {_PART} is damaged or cut off") from error
 
-    def _check_sum(self, page: Any) -> None:
+    def _is_intact(self, page: Any) -> bool:
         """A page that is written again gets a fresh checksum, which must not cover up damage."""
         rewritten = page.write()
-        require(self.source.peek(page.offset, len(rewritten)) == rewritten, _PART)
+        return bool(self.source.peek(page.offset, len(rewritten)) == rewritten)
 
     def render(self, entries: list[Entry], layout: Layout | None = None) -> Iterator[Piece]:
         from mutagen.ogg import OggPage
@@ -118,16 +120,13 @@ class Ogg(Container):
         at, ended = self.rest.start, self.pages[-1].last
         while not ended and at < self.source.size:
             page, end = self._page(at)
-            require(page.serial == self.pages[0].serial, _PART)
-            self._check_sum(page)
+            require(page.serial == self.pages[0].serial and self._is_intact(page), _PART)
             page.sequence = (page.sequence + shift) % 2**32
             yield page.write()
             at, ended = end, page.last
         yield range(at, self.source.size)
 
     def untouched(self) -> list[Piece]:
-        for page in self.pages:
-            self._check_sum(page)
         last = self.pages[-1]
         state = repr((last.serial, self.pages[0].sequence, last.position, last.complete, last.last)).encode()
         return [self.head, self.prefix, self.comments.render([]), state, *last.packets[1:]]
