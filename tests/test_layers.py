@@ -51,7 +51,9 @@ def test_the_core_imports_downwards_and_names_no_plugin(path):
     assert "audiotag_plugins" not in path.read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("path", [p for p in CORE if part_of(p) != "cli"] + PLUGINS, ids=name)
+@pytest.mark.parametrize(
+    "path", [p for p in CORE if part_of(p) not in ("cli", "__main__")] + PLUGINS, ids=name
+)
 def test_only_the_command_line_prints(path):
     assert not [n for n in nodes(path) if isinstance(n, ast.Name) and n.id == "print"]
     assert not [p for p in imports(path) if p[0] in ("rich", "typer") or p[:2] == ["audiotag", "cli"]]

@@ -109,7 +109,7 @@ def _audible_windows(source: Source, feature: Feature) -> Iterator[FloatArray]:
 def hear_windows(source: Source, listening: Listening) -> list[Entry]:
     """Frames in the order of `spread`, round by round, until they are enough."""
     features = [feature.impl for feature in listening.features]
-    if source.seekable and count_windows(source, features[0]) > SHORT_TRACK_WINDOWS:
+    if count_windows(source, features[0]) > SHORT_TRACK_WINDOWS and source.seekable:
         heard: list[list[FloatArray]] = [[] for _ in features]
         for count, audio in enumerate(_audible_windows(source, features[0]), 1):
             for feature, frames in zip(features, heard, strict=True):

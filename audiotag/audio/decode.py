@@ -24,6 +24,8 @@ FORMATS = "aac,aiff,ape,asf,au,caf,dsf,flac,iff,matroska,mov,mp3,mpc,mpc8,ogg,ta
 BLOCK_S = 20.0
 LEAD_IN_S = 0.2
 """A lossy decoder needs this much audio after a seek before its output is exact."""
+SHORT_S = 36
+"""A file that claims no more is measured by reading all its packets, which also yields its identity."""
 LONGEST_SEEK_S = 1e6
 LONGEST_PACKET_S = 600
 SAMPLED_PLACES = 4
@@ -58,6 +60,7 @@ class Source:
         self._stream = stream
         self._tick_s = float(stream.time_base)
         self._origin = stream.start_time or 0
+        self._claimed_s = (stream.duration or 0) * self._tick_s
         self._at_start = True
 
     def __enter__(self) -> Self:
@@ -112,8 +115,9 @@ class Source:
     @functools.cached_property
     def _seekable_length_s(self) -> float | None:
         """Where the last packet ends; None if seeking cannot be relied on."""
-        claimed_s = (self._stream.duration or 0) * self._tick_s
-        if self._is_chained_ogg() or not (self._seek(max(0, claimed_s - 1)) or self._seek(LONGEST_SEEK_S)):
+        if self._is_chained_ogg() or not (
+            self._seek(max(0, self._claimed_s - 1)) or self._seek(LONGEST_SEEK_S)
+        ):
             return None
         ends = (packet.pts + self._ticks(packet) for packet in self._packets() if packet.pts is not None)
         end = max(ends, default=None)
@@ -127,7 +131,7 @@ class Source:
     @property
     def duration_s(self) -> float:
         """The length of the packets that are really there."""
-        return self._seekable_length_s or self._survey[1]
+        return (self._claimed_s > SHORT_S and self._seekable_length_s) or self._survey[1]
 
     def _digest(self) -> "hashlib._Hash":
         codec = self._stream.codec_context

@@ -20,6 +20,8 @@ from audiotag.tagging.results import TagResult
 from audiotag.tagging.writing import Job, Planned, refused, write_all
 
 MAX_WINDOWS = 32
+SHORTEST_S = 3
+"""Some features need only one frame, but no tagger can judge a blip."""
 
 
 def tag(
@@ -107,8 +109,15 @@ def _listen(
             album = []
 
 
+def _unless_too_short(heard: Heard) -> Heard:
+    if isinstance(heard, FileError) or heard[1].duration_s >= SHORTEST_S:
+        return heard
+    return Skip(heard[0].path, f"too short: {heard[1].duration_s:.2f} s, and {SHORTEST_S} s are needed")
+
+
 def _plan_album(album: list[Heard], chooser: Chooser, policy: Policy) -> Iterator[Planned]:
     tagger = chooser.tagger
+    album = [_unless_too_short(heard) for heard in album]
     scores = tagger.predict([heard[1].frames for heard in album if not isinstance(heard, FileError)])
     if len(scores) > 1:
         music_genres = np.ix_(~chooser.is_vetoed(scores), chooser.is_genre)

@@ -4,11 +4,18 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import NamedTuple
 
 AUDIOTAG = Path(sys.executable).with_name("audiotag")
+# A process inherits its parent's peak memory, so the parent must be a tiny one.
+LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+cost = time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+print("", status, *cost, file=sys.stderr)
+"""
 
 
 class Cost(NamedTuple):
@@ -24,20 +31,18 @@ class Cost(NamedTuple):
 
 def measure(*command: object, home: Path | str | None = None, keep_stdout: bool = False) -> Cost:
     """Without a `home`, the command starts with an empty cache. Linux only."""
-    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as out:
-        with tempfile.TemporaryFile("w+") as errors:
-            environment = {**os.environ, "AUDIOTAG_HOME": str(home or empty)}
-            start = time.perf_counter()
-            process = subprocess.Popen(list(map(str, command)), env=environment, stdout=out, stderr=errors)
-            _, status, usage = os.wait4(process.pid, 0)
-            wall_s = time.perf_counter() - start
-            process.returncode = status
-            if status:
-                errors.seek(0)
-                sys.exit(f"{command} failed:\n{errors.read()[-2000:]}")
-        out.seek(0)
-        stdout = out.read() if keep_stdout else ""
-    return Cost(wall_s, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, stdout)
+    with tempfile.TemporaryDirectory() as empty:
+        result = subprocess.run(
+            [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)],
+            env={**os.environ, "AUDIOTAG_HOME": str(home or empty)},
+            stdout=subprocess.PIPE if keep_stdout else subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    status, wall_s, cpu_s, peak_mb = map(float, result.stderr.split()[-4:])
+    if status:
+        sys.exit(f"{command} failed:\n{result.stderr[-2000:]}")
+    return Cost(wall_s, cpu_s, peak_mb, result.stdout)
 
 
 def median_of(runs: int, *command: object, home: Path | str | None = None) -> Cost:

@@ -48,19 +48,34 @@ def many_files(song: Path, work: Path, counts: list[int]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data.getvalue())
         made = count
-        for state in ("cold", "unchanged"):
-            cost = measure(AUDIOTAG, "tag", work / "library", home=work / f"home{count}")
-            print(f"{count:6} files  {state:10} {cost}", flush=True)
+        _tag_twice(f"{count} clips", work / "library", work / f"home{count}")
+
+
+def many_links(tracks: list[Path], work: Path, count: int) -> None:
+    """A recheck of full-length tracks also replays the rule that ends listening. Links save the disk space."""
+    for number in range(count):
+        track = tracks[number % len(tracks)]
+        link = work / "links" / str(number // ALBUM_TRACKS) / f"{number}{track.suffix}"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.hardlink_to(track)
+    _tag_twice(f"{count} links", work / "links", work / "home")
+
+
+def _tag_twice(what: str, folder: Path, home: Path) -> None:
+    for state in ("cold", "unchanged"):
+        print(f"{what:12} {state:13} {measure(AUDIOTAG, 'tag', folder, home=home)}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("song", type=Path, help="a four-minute MP3")
-    parser.add_argument("--files", type=int, nargs="*", default=[5000, 50_000], help="needs 3 GB for 50,000")
+    parser.add_argument("work", type=Path, help="where compare.py built its library; needs 3 GB more")
+    parser.add_argument("--files", type=int, nargs="+", default=[5000, 50_000])
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as work:
-        long_files(arguments.song, Path(work))
-        many_files(arguments.song, Path(work), sorted(arguments.files))
+    tracks = sorted((arguments.work / "tracks").iterdir())
+    with tempfile.TemporaryDirectory(dir=arguments.work) as work:
+        long_files(tracks[0], Path(work))
+        many_files(tracks[0], Path(work), sorted(arguments.files))
+        many_links([track for track in tracks if track.suffix == ".m4a"], Path(work), max(arguments.files))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ class Probe(Feature):
             os.abort()
         if heard[RAISE_HZ]:
             raise ZeroDivisionError("a bug in the plugin")
-        time.sleep(600 * heard[HANG_HZ] + 0.1 * heard[SLOW_HZ])
+        time.sleep(600 * heard[HANG_HZ] + 0.03 * heard[SLOW_HZ])
         return amplitude[:, list(PITCHES_HZ.values())]
 
 

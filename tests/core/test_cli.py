@@ -147,7 +147,7 @@ def start_tagging(probe_tagger, folder, **options):
 
 @posix
 def test_ctrl_c_stops_and_the_next_run_resumes(tag, probe_tagger, song, calls):
-    paths = [song(f"{number:02}.flac", 1, extra_hz=SLOW_HZ, Jazz=0.9) for number in range(50)]
+    paths = [song(f"{number:02}.flac", extra_hz=SLOW_HZ, Jazz=0.9) for number in range(50)]
     process = start_tagging(
         probe_tagger,
         paths[0].parent,
@@ -159,15 +159,15 @@ def test_ctrl_c_stops_and_the_next_run_resumes(tag, probe_tagger, song, calls):
     os.killpg(process.pid, signal.SIGINT)
     _, stderr = process.communicate(timeout=30)
     assert (process.returncode, "Interrupted" in stderr, "Traceback" in stderr) == (130, True, False)
-    assert len(calls()) < 50
+    assert len(calls()) < 3 * 50
     tag(".", "--write-tags")
-    assert len(calls()) <= 47
+    assert len(calls()) <= 3 * 47
     assert all(FLAC(path)["genre"] == ["Jazz"] for path in paths)
     assert sorted(paths[0].parent.iterdir()) == paths
 
 
 def test_two_runs_at_once_share_the_cache_and_the_files(probe_tagger, song):
-    paths = [song(f"{number:02}.flac", 1, Jazz=0.9) for number in range(30)]
+    paths = [song(f"{number:02}.flac", Jazz=0.9) for number in range(30)]
     written = 0
     for process in [start_tagging(probe_tagger, paths[0].parent) for _ in range(2)]:
         stdout, stderr = process.communicate(timeout=120)

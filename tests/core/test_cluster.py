@@ -34,7 +34,7 @@ def address():
 
 def test_a_cluster_agrees_with_a_local_run_though_a_worker_dies(address, probe_tagger, song, calls, home):
     for number in range(30):
-        folder = song(f"{number:02}.flac", 1, extra_hz=SLOW_HZ, Jazz=number / 30, Rock=0.6).parent
+        folder = song(f"{number:02}.flac", extra_hz=SLOW_HZ, Jazz=number / 30, Rock=0.6).parent
     song("crash.flac", extra_hz=CRASH_HZ)
     worker = ("worker", address, "--nthreads", "1", "--no-nanny")
     with dask("scheduler", "--port", address.rpartition(":")[2]), dask(*worker) as victim, dask(*worker):

@@ -9,7 +9,7 @@ from mutagen.ogg import OggPage
 from audiotag.audio.decode import Source, load
 from audiotag.errors import FileError
 
-RATE_HZ, SECONDS = 44_100, 30
+RATE_HZ, SECONDS = 44_100, 38
 FORMATS = {
     "a.mp3": "",
     "no xing.mp3": "-q:a 5 -write_xing 0",
@@ -85,7 +85,7 @@ def test_tracks_that_are_mostly_silent_keep_their_own_identity(tmp_path, write_a
 def test_joined_files_are_heard_to_the_end(staircase, ffmpeg, tmp_path, suffix, options):
     first, second, joined = (tmp_path / f"{name}.{suffix}" for name in "abc")
     ffmpeg("-i", staircase, "-t", 5, first)
-    ffmpeg("-i", staircase, "-ss", 20, *options.split(), second)
+    ffmpeg("-i", staircase, "-ss", 20, "-t", 10, *options.split(), second)
     joined.write_bytes(first.read_bytes() + second.read_bytes())
     with Source(joined) as source:
         assert source.duration_s == pytest.approx(15, rel=0.06)

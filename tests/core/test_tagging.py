@@ -79,6 +79,12 @@ def test_a_file_that_cannot_be_written_still_shows_its_labels(run, song):
         assert "read-only" in result.reason
 
 
+def test_a_blip_is_not_judged(run, song):
+    song("a.flac", 1, Jazz=0.9)
+    (result,) = run(write_tags=True)
+    assert (result.status, labels(result), result.reason[:9]) == ("skipped", [], "too short")
+
+
 def test_listening_stops_early_only_when_the_answer_is_clear(run, song, calls):
     clear = song("a.flac", 120, Jazz=0.9)
     run()
