@@ -27,7 +27,7 @@ from audiotag.plugin import no_progress
 TOPICS = 50
 ALPHA = 5.0
 SCORING_ROUNDS = 50
-PEER_SETTINGS = [("soVB", 100, 2), ("soVB", 30, 3), ("memoVB", 30, 5)]
+PEER_SETTINGS = [("soVB", 50, 3), ("memoVB", 30, 4)]
 """bnpy's algorithm, its batches in a pass, and its passes."""
 
 
@@ -92,7 +92,7 @@ def main() -> None:
     print("| Fit | CPU s | Held-out nats a frame | CPU s to reach it here | Ratio |\n|---|--:|--:|--:|--:|")
     with threadpool_limits(1):
         ladder = []
-        for steps in (15, 30, None, 240):
+        for steps in (8, 15, 30, None, 180):
             cpu_s, likelihood = np.mean(scored([ours(training, steps, seed) for seed in range(3)]), axis=0)
             ladder.append((cpu_s, likelihood))
             print(

@@ -1,6 +1,6 @@
 """Reprint Tables 1 and 2 of Johnson-Roberson and Sudderth, beside the paper's own figures.
 
-    python benchmarks/topic_tables.py --gtzan DIR --samples DIR [--results FILE] [--rows TEXT...] [--folds N]
+    python benchmarks/topic_tables.py --gtzan DIR --samples DIR [--results FILE] [--rows NAME...] [--folds N]
 
 The samples come from benchmarks/matching/make_queries.py. The CNN rows need `audiotag pull choi`. With
 --results, each finished row is kept in FILE, and a later run computes only the rows that are missing.
@@ -11,6 +11,7 @@ import json
 import shlex
 import sys
 import time
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,6 +39,8 @@ ENCODERS = {
     "GaussLDA-10": ["gaussian-lda:topics=10"],
     "GaussLDA-50": ["gaussian-lda"],
     "GaussHDP-100": ["gaussian-hdp"],
+    "GaussLDA-50, no roots": ["gaussian-lda:roots=false"],
+    "GaussHDP-100, no roots": ["gaussian-hdp:roots=false"],
     "K-means": ["kmeans"],
     "K-means + LDA-50": ["kmeans", "lda"],
 }
@@ -74,6 +77,8 @@ ROWS = [
     Row("K-means", "GFCC", "26.72 (0.17)", "12.48 (1.38)"),
     Row("K-means + LDA-50", "GFCC", "28.01 (2.03)", "11.48 (1.19)"),
     Row("Mean", "CNN", "62.04 (2.28)", "12.04"),
+    Row("GaussLDA-50, no roots", "GFCC", "51.00 (2.44)", "11.16 (1.23)"),
+    Row("GaussHDP-100, no roots", "GFCC", "50.79 (1.56)", "9.66 (0.44)"),
 ]
 
 
@@ -101,7 +106,7 @@ def measure(row: Row, dataset: str, corpus: Corpus, folds: int) -> dict:
     models = [*encoders, "cosine" if corpus.kind == "samples" else "svm:kernel=linear"]
     recipe = {"features": features, "models": models, "summary": None if encoders else "m"}
     words = [f"--feature={feature}" for feature in features] + [f"--model={model}" for model in models]
-    print(f"audiotag evaluate --dataset={dataset} {shlex.join(words)}", file=sys.stderr)
+    print(f"audiotag evaluate --dataset={dataset} --data=DIR {shlex.join(words)}", file=sys.stderr)
     listened = time.process_time()
 
     def progress(stage: str, done: int, total: int) -> None:
@@ -136,7 +141,7 @@ def main() -> None:
     parser.add_argument("--samples", type=Path, help="for Table 2")
     parser.add_argument("--results", type=Path, help="a JSON file in which to keep finished rows")
     parser.add_argument(
-        "--rows", nargs="+", default=[""], help="run only rows whose MODEL/FEATURE holds a TEXT"
+        "--rows", nargs="+", default=["*"], help="run only these, such as '*/GFCC' or 'Mean/*'"
     )
     parser.add_argument("--folds", type=int, choices=range(1, ALL_FOLDS + 1), default=ALL_FOLDS)
     args = parser.parse_args()
@@ -154,7 +159,7 @@ def main() -> None:
         done = results.setdefault(f"{dataset} {data.resolve()}", {})
         for row in ROWS:
             finished = row.name in done and (done[row.name]["folds"] or ALL_FOLDS) >= args.folds
-            if not finished and any(text in row.name for text in args.rows):
+            if not finished and any(fnmatch(row.name, pattern) for pattern in args.rows):
                 done[row.name] = measure(row, dataset, corpus, args.folds)
                 if args.results:
                     args.results.write_text(json.dumps(results, indent=1))

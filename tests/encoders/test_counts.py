@@ -25,7 +25,7 @@ def test_lda_recovers_the_proportions_of_unseen_tracks():
     rng = np.random.default_rng(0)
     topics, proportions = rng.dirichlet(np.full(60, 0.1), 4), rng.dirichlet(np.full(4, 0.5), 130)
     tracks = list(rng.multinomial(1000, proportions @ topics).astype(np.float32)[:, None])
-    lda = registry.model("lda:topics=4,alpha=2").impl
+    lda = registry.model("lda:topics=4,alpha=2,roots=false").impl
     vectors = lda.encode(lda.fit(tracks[:100], rng), tracks[100:])
     errors = np.abs(proportions[100:, :, None] - vectors[:, None]).mean(axis=0)
     assert errors[linear_sum_assignment(errors)].max() < 0.04

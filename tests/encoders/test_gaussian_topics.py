@@ -35,8 +35,8 @@ def steps(text, tracks):
     return list(registry.model(text).impl.fit_steps(tracks, np.random.default_rng(0)))
 
 
-def encode(text, model, tracks):
-    return registry.model(text).impl.encode(state_of(model), tracks)
+def proportions_of(text, model, tracks):
+    return registry.model(text).impl.encode(state_of(model), tracks) ** 2
 
 
 @pytest.mark.parametrize("seed", [10, 11])
@@ -57,7 +57,7 @@ def test_recovers_the_topics_and_the_proportions_of_unseen_tracks(text, seed):
     # Each margin is about four standard errors, for 5,000 frames a topic and 225 a track.
     assert_allclose(means[order], truth.means, atol=0.1)
     assert_allclose(covariances[order], truth.covariances, atol=0.15)
-    vectors = encode(text, model, truth.tracks[150:])
+    vectors = proportions_of(text, model, truth.tracks[150:])
     assert_allclose(vectors.sum(axis=1), 1, atol=1e-5)
     assert np.abs(vectors[:, order] - truth.proportions[150:]).mean() < 0.025
 
@@ -106,7 +106,7 @@ def test_a_tracks_context_decides_frames_that_a_mixture_could_not():
     text = "gaussian-lda:topics=2,alpha=0.5"
     model, _ = steps(text, tracks)[-1]
     assert_allclose(np.sort(model.gaussians()[0][:, 0]), [0, 1], atol=0.2)
-    assert encode(text, model, tracks).max(axis=1).mean() > 0.9
+    assert proportions_of(text, model, tracks).max(axis=1).mean() > 0.9
 
 
 def test_topics_may_differ_in_correlation_alone():
@@ -149,7 +149,7 @@ def test_memory_does_not_grow_with_the_corpus(text):
 def test_degenerate_frames_still_give_proportions(name, distort):
     tracks = [distort(track) for track in corpus(0, n_tracks=12).tracks]
     text = f"{name}:topics=30,steps=8"
-    vectors = encode(text, steps(text, tracks)[-1][0], tracks)
+    vectors = proportions_of(text, steps(text, tracks)[-1][0], tracks)
     assert (vectors >= 0).all()
     assert_allclose(vectors.sum(axis=1), 1, atol=1e-5)
 
@@ -160,7 +160,7 @@ def test_degenerate_frames_still_give_proportions(name, distort):
 def test_extreme_options_still_give_proportions(options):
     tracks = corpus(0, n_tracks=12).tracks
     text = f"gaussian-hdp:topics=30,steps=8,{options}"
-    assert_allclose(encode(text, steps(text, tracks)[-1][0], tracks).sum(axis=1), 1, atol=1e-5)
+    assert_allclose(proportions_of(text, steps(text, tracks)[-1][0], tracks).sum(axis=1), 1, atol=1e-5)
 
 
 def test_a_state_of_the_first_release_encodes_as_it_did():
@@ -171,7 +171,9 @@ def test_a_state_of_the_first_release_encodes_as_it_did():
         "topics": np.float32([[-8, -4, -0.5], [-8, 4, -0.5]]),
         "prior": np.float32([0.5, 0.5]),
     }
-    vectors = registry.model("gaussian-hdp").impl.encode(state, [np.float32([[8], [12], [12], [12]])])
+    vectors = registry.model("gaussian-hdp:roots=false").impl.encode(
+        state, [np.float32([[8], [12], [12], [12]])]
+    )
     assert_allclose(vectors, [[1.5 / 5, 3.5 / 5]], atol=1e-6)
 
 

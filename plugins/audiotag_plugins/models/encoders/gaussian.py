@@ -36,6 +36,8 @@ class GaussianLda(Encoder):
     """Frames in a step. By default, enough for the number of topics and the size of a frame."""
     frames: int = 1024
     """A longer track is encoded from this many frames at most, evenly spaced."""
+    roots: bool = True
+    """Give the square roots of the proportions, which suit linear models better. The paper does not."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -67,7 +69,7 @@ class GaussianLda(Encoder):
         for index, track in enumerate(tracks):
             extended = whitening.extended(track[:: max(-(-len(track) // self.frames), 1)])
             vectors[index] = expected_proportions(log_densities(extended, state["topics"]), state["prior"])
-        return vectors
+        return np.sqrt(vectors) if self.roots else vectors
 
 
 @dataclass

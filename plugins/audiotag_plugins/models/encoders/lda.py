@@ -25,6 +25,8 @@ class Lda(Encoder):
     alpha: float = 5.0
     """The total concentration of the prior on proportions."""
     steps: int = 40
+    roots: bool = True
+    """As for gaussian-lda."""
 
     def __post_init__(self) -> None:
         check_options(self)
@@ -56,7 +58,7 @@ class Lda(Encoder):
         for index, counts in enumerate(map(_word_counts, tracks)):
             used = np.flatnonzero(counts)
             vectors[index] = expected_proportions(state["log_topics"][:, used], state["prior"], counts[used])
-        return vectors
+        return np.sqrt(vectors) if self.roots else vectors
 
 
 def _word_counts(track: FloatArray) -> FloatArray:

@@ -15,9 +15,9 @@ MAX_FRAME_SIZE = 256
 
 
 def check_options(encoder: Encoder) -> None:
-    """Raise ValueError for an option that is out of its range. One with no range must be at least 1."""
+    """Raise ValueError for a number that is out of its range. One with no range must be at least 1."""
     for name, value in vars(encoder).items():
         least, most = OPTION_RANGES.get(name, (1, math.inf))
-        if value is not None and not least <= value <= most:
+        if not isinstance(value, bool | None) and not least <= value <= most:
             allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
             raise ValueError(f"{name} must be {allowed}, not {value}")
