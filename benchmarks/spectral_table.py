@@ -1,16 +1,18 @@
 """Reprint Table 2 of Bergstra, Mandel and Eck (2010): GTZAN by ten-fold cross-validation.
 
-    python benchmarks/spectral_table.py GTZAN_FOLDER [--model svm|logistic] [--jobs N]
+    python benchmarks/spectral_table.py GTZAN_FOLDER [--mfcc SPEC] [--rows WORD...] [--jobs N]
 
 As in the paper, each fold fits on 800 clips and holds out 100, without a refit. Exits with 1 if a row is
 more than 3 points under the paper, or if MFCC is not behind LM.
+
+The paper defines MFCC twice. `--mfcc mfcc:form=htk` is its first form, whose 16 coefficients are all used.
 """
 
 import argparse
 import sys
 import time
 
-from audiotag import evaluate
+from audiotag import evaluate, registry
 
 ALLOWED_POINTS = 3
 PAPER = {
@@ -28,7 +30,8 @@ PAPER = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("gtzan")
-    parser.add_argument("--model", choices=["svm", "logistic"], help="only this model's rows")
+    parser.add_argument("--mfcc", default="mfcc", metavar="SPEC", help="the feature of the MFCC rows")
+    parser.add_argument("--rows", nargs="+", default=[], metavar="WORD", help="only rows with all of these")
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
 
@@ -37,8 +40,11 @@ def main() -> None:
     ours = {}
     for row, paper in PAPER.items():
         model, feature, summary = row
-        if arguments.model not in (None, model):
+        if not set(arguments.rows) <= set(row):
             continue
+        if feature == "mfcc":
+            feature = arguments.mfcc
+            summary = summary.replace("32", str(min(32, registry.feature(feature).impl.size)))
         started = time.process_time()
         recipe = {"features": [feature], "summary": summary, "models": [f"{model}:refit=false"]}
         scores = evaluate("gtzan", arguments.gtzan, split="10fold", jobs=arguments.jobs, **recipe).scores
@@ -50,7 +56,7 @@ def main() -> None:
     faults += [
         f"{model} {summary}: MFCC is not behind LM"
         for model, feature, summary in ours
-        if feature == "mfcc" and ours[model, "mfcc", summary] >= ours[model, "lm", summary]
+        if feature == "mfcc" and ours[model, "mfcc", summary] >= ours.get((model, "lm", summary), 100)
     ]
     sys.exit("\n".join(faults) or 0)
 

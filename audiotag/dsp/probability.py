@@ -5,13 +5,16 @@ import numpy as np
 from audiotag.plugin import FloatArray, TargetKind
 
 MIN_PROBABILITY = 1e-7
+MAX_LOG_ODDS = 60
+"""Its exponential still fits a float32."""
 
 
 def from_scores(scores: FloatArray, kind: TargetKind) -> FloatArray:
     """(n, n_labels) log-odds -> a sigmoid of each for "presence", otherwise a softmax of each row."""
     if kind == "presence":
-        return 1 / (1 + np.exp(-np.clip(scores, -60, 60)))
-    odds: FloatArray = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60))
+        sigmoids: FloatArray = 1 / (1 + np.exp(-np.clip(scores, -MAX_LOG_ODDS, MAX_LOG_ODDS)))
+        return sigmoids
+    odds: FloatArray = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -MAX_LOG_ODDS))
     odds /= odds.sum(axis=1, keepdims=True)
     return odds
 

@@ -57,8 +57,8 @@ def _triangle(size: int, offset: int) -> tuple[IntArray, ...]:
 def _compute(letter: str, segments: FloatArray) -> FloatArray:
     _, n_frames, size = segments.shape
     if letter == "m":
-        total: FloatArray = np.add.reduce(segments, axis=1)
-        return total / n_frames
+        means: FloatArray = np.add.reduce(segments, axis=1) / n_frames
+        return means
     mean = segments.mean(axis=1, keepdims=True, dtype=np.float64).astype(np.float32)
     centred = segments - mean
     if letter == "v":

@@ -13,7 +13,7 @@ from audiotag.learning.labels import Vocabulary
 from audiotag.learning.metrics import Predictions
 from audiotag.learning.recipe import Recipe
 from audiotag.learning.tagger import Head, Label
-from audiotag.plugin import BoolArray, FloatArray, IntArray, TrainingSet
+from audiotag.plugin import BoolArray, FloatArray, IntArray, State, TrainingSet
 
 
 def accept(probabilities: FloatArray, labels: Sequence[Label]) -> BoolArray:
@@ -39,7 +39,8 @@ def fit_head(
     vectorizer = recipe.vectorizer.fit(examples.frames(tracks), rng)
     rows = examples.rows(vectorizer, tracks)
     track_of_row = rows.track_of_row
-    states, votes = [], []
+    states: list[State] = []
+    votes = []
     for held_out in held_outs:
         data = TrainingSet(rows.values, track_of_row, targets, kind, held_out, final=not states)
         fit = recipe.classifier.impl.fit(data, rng)

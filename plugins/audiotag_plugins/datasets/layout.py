@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
@@ -78,10 +78,10 @@ def commonest(counts: Counter[str], how_many: int) -> Collection[str]:
 
 def split_of(parts: Iterable[str]) -> Split:
     """From "train", "valid", "test" or anything else for each track."""
-    listed = list(parts)
-    return Split(
-        *([i for i, part in enumerate(listed) if part == name] for name in ("train", "valid", "test"))
-    )
+    indexes = defaultdict(list)
+    for index, part in enumerate(parts):
+        indexes[part].append(index)
+    return Split(indexes["train"], indexes["valid"], indexes["test"])
 
 
 def paper_part(row: int) -> str:

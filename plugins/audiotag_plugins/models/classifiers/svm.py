@@ -115,7 +115,8 @@ def _check_size(data: TrainingSet) -> None:
 def _kernel(first: FloatArray, second: FloatArray, gamma: float | None) -> FloatArray:
     kernel: FloatArray = first @ second.T
     if gamma is None:
-        return kernel / first.shape[1]
+        kernel /= first.shape[1]
+        return kernel
     kernel -= np.einsum("ij,ij->i", first, first)[:, None] / 2
     kernel -= np.einsum("ij,ij->i", second, second) / 2
     kernel *= 2 * gamma / first.shape[1]
@@ -188,5 +189,5 @@ def _label_scores(decisions: FloatArray, paired_labels: int) -> FloatArray:
     first, second = np.triu_indices(paired_labels, 1)
     against = np.zeros((len(decisions), paired_labels, paired_labels), np.float32)
     against[:, first, second], against[:, second, first] = -log_odds, log_odds
-    scores: FloatArray = -np.log(np.exp(np.minimum(against, 60)).sum(axis=2))
+    scores: FloatArray = -np.log(np.exp(np.minimum(against, probability.MAX_LOG_ODDS)).sum(axis=2))
     return scores
