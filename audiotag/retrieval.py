@@ -57,7 +57,7 @@ class Shard:
 
     arrays: Arrays
     wanted: BoolArray
-    """One for each original. False for those that must not be returned: deleted ones, and the query itself."""
+    """One for each original. False for those not to return: deleted ones, and the query itself."""
 
 
 class Retriever(ABC):

@@ -44,10 +44,8 @@ def headline(result: Result) -> str:
 
 def describe_excerpt(placement: Placement) -> str:
     start_s, semitones = placement.original_start_s, round(placement.semitones, 2) + 0.0
-    return (
-        f"{clock(start_s)} to {clock(start_s + placement.length_s)} of the original ({placement.length_s:.1f} s), "
-        f"{semitones:+.2f} semitones, speed {placement.speed:.3f}"
-    )
+    span = f"{clock(start_s)} to {clock(start_s + placement.length_s)} of the original"
+    return f"{span} ({placement.length_s:.1f} s), {semitones:+.2f} semitones, speed {placement.speed:.3f}"
 
 
 def describe_passes(placement: Placement, most: int = LISTED_PASSES) -> str:

@@ -10,6 +10,7 @@ import soundfile
 from audiotag.audio.decode import load
 from audiotag.dsp.spectrum import frame, hann
 from audiotag.errors import FileError, describe
+from audiotag.files import replacing
 from audiotag.matching.results import Result
 from audiotag.plugin import FloatArray
 from audiotag.retrieval import Placement
@@ -88,7 +89,7 @@ def export_clips(result: Result, folder: Path) -> list[Path]:
             try:
                 written += _write_under_free_number(folder, stem, clips)
             except OSError as error:
-                raise FileError(error.filename or folder, describe(error)) from error
+                raise FileError(folder, describe(error)) from error
     return written
 
 
@@ -103,5 +104,6 @@ def _write_under_free_number(folder: Path, stem: str, clips: dict[str, bytes]) -
         if all(not path.exists() or path.read_bytes() == data for path, data in files.items()):
             break
     for path, data in files.items():
-        path.write_bytes(data)
+        with replacing(path) as file:
+            file.write(data)
     return list(files)

@@ -4,7 +4,8 @@ Each split of such a dataset lists the originals as `train` and some queries as 
 holds every query; any other is a part that is also scored on its own.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,7 @@ def evaluate_matching(
     models: Sequence[str] = (),
     summary: str | Sequence[str] | None = None,
     seed: int = 0,
+    max_folds: int | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = no_progress,
@@ -56,6 +58,7 @@ def evaluate_matching(
 
     Encoders are fitted ten times, each without one fold of the originals and queries. That fold's queries
     are then ranked against all originals, and `map_std` is the deviation over the folds.
+    `max_folds` scores only the first few.
     """
     method = Method.build(features, models, summary)
     if isinstance(corpus, str):
@@ -70,18 +73,20 @@ def evaluate_matching(
 
     if method.vectorizer:
         with Analyzer(method.features, jobs, cluster) as analyzer:
-            folds = _rank_by_vectors(method, originals, list(truth), analyzer, seed, progress)
+            ranked = _rank_by_vectors(method, originals, list(truth), analyzer, seed, progress)
+            folds = list(islice(ranked, max_folds))
     else:
         with Matcher(originals, method, jobs=jobs, cluster=cluster, progress=progress) as matcher:
             results = list(matcher.search(truth, top=len(originals)))
         for problem in matcher.problems + [result.problem for result in results if result.problem]:
             _warn(problem)
         folds = [{result.query: result.matches for result in results}]
-    # A query that could not be heard has found nothing.
-    rankings: Rankings = dict.fromkeys(truth, ()) | {q: m for fold in folds for q, m in fold.items()}
+    rankings = {query: matches for fold in folds for query, matches in fold.items()}
+    if max_folds is None:  # a query that could not be heard has found nothing
+        rankings |= dict.fromkeys(truth.keys() - rankings.keys(), ())
 
     def record(name: str) -> dict[str, Any]:
-        part = {paths[i]: rankings[paths[i]] for i in corpus.splits[name]().test}
+        part = {paths[i]: rankings[paths[i]] for i in corpus.splits[name]().test if paths[i] in rankings}
         return {
             "dataset": dataset,
             "split": name,
@@ -127,7 +132,7 @@ def _rank_by_vectors(
     analyzer: Analyzer,
     seed: int,
     progress: Progress,
-) -> list[Rankings]:
+) -> Iterator[Rankings]:
     """The rankings of each fold; there is one fold unless encoders must be fitted."""
     vectorizer, retriever = method.vectorizer, method.retriever.impl
     assert vectorizer
@@ -150,7 +155,7 @@ def _rank_by_vectors(
     rng = np.random.default_rng(seed)
     classes = np.column_stack([is_query, ~is_query]).astype(np.float32)
     masks = deal_folds(classes, np.arange(len(refs)), FOLDS, rng) if vectorizer.encoders else [is_query]
-    names, folds = paths[is_original], []
+    names = paths[is_original]
     for done, held_out in enumerate(masks):
         progress("Ranking", done, len(masks))
         if not (asked := held_out & is_query).any():
@@ -161,5 +166,4 @@ def _rank_by_vectors(
         for query, vector in zip(paths[asked], fitted.vectors(tracks(asked)), strict=True):
             found = retriever.search([Shard(arrays, names != query)], vector, len(names))
             fold[query] = [Match(names[one.position], one.score, one.confident) for one in found]
-        folds.append(fold)
-    return folds
+        yield fold

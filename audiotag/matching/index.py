@@ -59,6 +59,12 @@ class _Frames:
             return _Described(source.identity(), entry.frames)
 
 
+def file_stamp(path: str | Path) -> str:
+    """Changes whenever the file does. Unlike the cache's stamp, it outlasts an upgrade and a remount."""
+    stat = os.stat(path)
+    return f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+
+
 def index_folder(subject: str, method: Method) -> Path:
     """Where the index of `subject`, a folder's real path, is kept."""
     digest = hashlib.sha256(json.dumps([subject, method.to_json()], sort_keys=True).encode()).hexdigest()
@@ -115,9 +121,7 @@ class Index:
         stamps = {}
         for name, path in files.items():
             try:
-                stat = os.stat(path)
-                # Unlike the cache's stamp, this must outlast an upgrade and a remounted drive.
-                stamps[name] = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
+                stamps[name] = file_stamp(path)
             except OSError as error:
                 self.problems.append(FileError(path, describe(error)))
         return stamps

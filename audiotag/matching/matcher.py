@@ -58,7 +58,8 @@ class _Search:
         assert rate_hz
         with Source(query) as source:
             if source.duration_s > LONGEST_QUERY_S:
-                cause = f"{source.duration_s / 60:.0f} minutes long, and a query's limit is {LONGEST_QUERY_S // 60}"
+                minutes, limit = source.duration_s / 60, LONGEST_QUERY_S // 60
+                cause = f"{minutes:.0f} minutes long, and a query's limit is {limit}"
                 raise Skip(query, cause, "split it into shorter files")
             audio = np.concatenate([block for (block,) in source.blocks([rate_hz])])
         if len(audio) < SHORTEST_QUERY_S * rate_hz:

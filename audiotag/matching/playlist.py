@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from audiotag.errors import FileError, UsageError, describe, log
+from audiotag.files import replacing
 
 
 def check_destination(path: Path) -> None:
@@ -25,7 +26,8 @@ def write_playlist(path: Path, tracks: Iterable[str]) -> int:
         else:
             log.warning(f"{track}: left out of the playlist, since its name holds a line break")
     try:
-        path.write_text("\n".join(["#EXTM3U", *lines, ""]), encoding="utf-8", errors="surrogateescape")
+        with replacing(path) as file:
+            file.write("\n".join(["#EXTM3U", *lines, ""]).encode(errors="surrogateescape"))
     except OSError as error:
         raise FileError(path, describe(error)) from error
     return len(lines)

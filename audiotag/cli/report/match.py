@@ -21,7 +21,8 @@ STYLE = """
 h2, h3 { overflow-wrap: anywhere } h3 { margin-bottom: .2rem } p { margin: .3rem 0 }
 .players { display: flex; flex-wrap: wrap; gap: .3rem 1.2rem; margin-bottom: 1.2rem } figure { margin: 0 }
 .timeline { width: 100%; height: 44px; overflow: visible; font-size: 12px }
-.timeline rect { fill: var(--accent) } .timeline rect.odd { opacity: .55 } .timeline rect.track { fill: var(--line) }
+.timeline rect { fill: var(--accent) } .timeline rect.odd { opacity: .55 }
+.timeline rect.track { fill: var(--line) }
 """
 
 

@@ -11,22 +11,21 @@ from typing import Literal
 
 import numpy as np
 
-from audiotag.plugin import FloatArray
-from audiotag.retrieval import Arrays, Candidate, Retriever, Shard
+from audiotag.plugin import Arrays, Candidate, FloatArray, Retriever, Shard
 from audiotag_plugins.matching import catalogue
 from audiotag_plugins.matching.catalogue import Catalogue
 from audiotag_plugins.matching.evidence import QUERY_RANKS, QueryMap
 from audiotag_plugins.matching.loops import find_loops
-from audiotag_plugins.matching.peaks import RATE_HZ, Peaks, find_peaks
+from audiotag_plugins.matching.peaks import RATE_HZ, Peaks, analyse
 from audiotag_plugins.matching.placing import Sighting, place
 from audiotag_plugins.matching.search import Effort, View, loop_view, search_view
 
 SECTION_S = 30.0
 SHARD_S = 80 * 3600  # the time axis holds 93 hours; the rest allows for rounding up to blocks
-PLAIN = Effort(ranks=12, partners=14, probes=300_000, hits=1_500_000, candidates=5000)
+PLAIN = Effort(ranks=17, partners=19, probes=600_000, hits=1_400_000, glances=36_000, candidates=2000)
 LOOPS = (
-    Effort(ranks=22, partners=26, probes=200_000, hits=1_000_000, candidates=4000),
-    Effort(ranks=22, partners=26, probes=200_000, hits=1_000_000, candidates=4000),
+    Effort(ranks=28, partners=34, probes=450_000, hits=1_500_000, glances=45_000, candidates=2000),
+    Effort(ranks=18, partners=22, probes=150_000, hits=500_000, glances=12_000, candidates=1000),
 )
 
 
@@ -78,9 +77,8 @@ class Align(Retriever):
         sightings: dict[tuple[int, int], list[Sighting]] = defaultdict(list)
         with ThreadPoolExecutor(threads) as pool:
             in_loops = [pool.submit(self._in_loops, catalogues, audio, span) for span in pairwise(edges_s)]
-            peaks = find_peaks(audio, ranks=QUERY_RANKS)
-            whole = QueryMap(peaks)
-            views = [View(peaks, span_s, whole) for span_s in pairwise(edges_s)]
+            whole = QueryMap(analyse(audio, ranks=QUERY_RANKS))
+            views = [View(whole, span_s) for span_s in pairwise(edges_s)]
             in_mix = [pool.submit(self._in_view, catalogues, view, PLAIN) for view in views]
             for job in in_mix + in_loops:
                 for sighting in job.result():

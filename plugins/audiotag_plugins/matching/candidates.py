@@ -6,6 +6,8 @@ Each hit states a pitch shift and a speed of its own, so nothing is searched shi
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +24,8 @@ from audiotag_plugins.matching.triplets import (
     shape_key,
 )
 
+Numbers = NDArray[Any]
+
 MAX_SHIFT_CENTS = 520
 MAX_LOG2_SPEED = 0.5  # 0.71 to 1.41 times as fast
 PEAK_ERROR_HZ, PEAK_ERROR_S = 1.0, 0.004
@@ -31,6 +35,7 @@ STEP_S = 2.0  # hits vote in windows of two steps
 AGREE_TICKS, AGREE_CENTS, AGREE_LOG2_SPEED = 7, 8, 0.062
 BAND_CENTS = 50
 MOST_NEIGHBOURS = 12
+WORTH_VOTES = 0.2
 SLOTS = 64  # moments in a window; hits at the same moment vote once
 
 
@@ -51,6 +56,7 @@ class _Hits:
     query_s: Floats
     cents: Floats
     log2_speed: Floats
+    worth: Floats  # log odds of being true, up to a constant
 
     def then(self, later: _Hits, delay_s: float) -> _Hits:
         return _Hits(
@@ -58,6 +64,7 @@ class _Hits:
             np.concatenate([self.query_s, later.query_s + np.float32(delay_s)]),
             np.concatenate([self.cents, later.cents]),
             np.concatenate([self.log2_speed, later.log2_speed]),
+            np.concatenate([self.worth, later.worth]),
         )
 
 
@@ -94,53 +101,57 @@ def make_probes(triplets: Triplets, count: int) -> Probes:
     return Probes(triplets, source[order], first, last, promise.take(chosen[order]))
 
 
-def _largest(values: Floats, count: int) -> NDArray[np.intp]:
+def _largest(values: Numbers, count: int) -> NDArray[np.intp]:
     """The indices of about the `count` largest values, judged from a sample of them."""
     if count >= len(values):
         return np.arange(len(values))
-    return np.flatnonzero(values >= np.quantile(values[::17], 1 - count / len(values)))
+    sample = np.sort(values[::17])
+    return np.flatnonzero(values > sample[-1 - count * len(sample) // len(values)])
 
 
 def propose(
-    catalogue: Catalogue, probes: Probes, span_s: tuple[float, float], *, cyclic: bool, hits: int
+    catalogue: Catalogue, probes: Probes, span_s: tuple[float, float], *, cyclic: bool, hits: int, count: int
 ) -> Alignments:
-    """Alignments scored by votes, from at most `hits` postings.
+    """About `count` alignments, scored by votes, from at most `hits` postings.
 
     `span_s` bounds the times of the triplets. In a `cyclic` span the end joins the start.
     """
-    source, first, sizes = _affordable(catalogue, probes, hits)
+    source, first, sizes, worth = _affordable(catalogue, probes, hits)
     length_s = span_s[1] - span_s[0]
     edges_s = np.linspace(*span_s, max(int(np.ceil(length_s / STEP_S)), 2) + 1)
     bounds = np.searchsorted(probes.triplets.time_s[source], edges_s)
     steps = [
-        _read(catalogue, probes.triplets, source[a:b], first[a:b], sizes[a:b])
-        for a, b in zip(bounds, bounds[1:], strict=False)
+        _read(catalogue, probes.triplets, source[a:b], first[a:b], sizes[a:b], worth[a:b])
+        for a, b in pairwise(bounds)
     ]
-    windows = [early.then(late, 0) for early, late in zip(steps, steps[1:], strict=False)]
+    windows = [early.then(late, 0) for early, late in pairwise(steps)]
     if cyclic:
         windows.append(steps[-1].then(steps[0], length_s))
     voted = zip(windows, edges_s[1:].tolist(), strict=False)
     found = Alignments.join([_vote(window, centre_s) for window, centre_s in voted])
+    found = found[_largest(found.score, count)]
+    if spare := max(count - len(found), 0):
+        found = Alignments.join([found, *(_alone(step, spare // len(steps)) for step in steps)])
     original = catalogue.original_at(found.original_s)
     return replace(found, original=original)[catalogue.wanted[original]]
 
 
 def _affordable(
     catalogue: Catalogue, probes: Probes, hits: int
-) -> tuple[Ints, NDArray[np.intp], NDArray[np.intp]]:
-    """Triplet, first posting and count of the probes that promise most a posting, in time order.
+) -> tuple[Ints, NDArray[np.intp], NDArray[np.intp], Floats]:
+    """Triplet, first posting, count and worth of the probes that promise most a posting, in time order.
 
     Crowded keys cost the most and say the least, so dropping them keeps large catalogues fast.
     """
-    first = np.searchsorted(catalogue.codes, probes.first)
-    sizes = np.searchsorted(catalogue.codes, probes.last, side="right") - first
+    first, sizes = catalogue.find(probes.first, probes.last)
     kept = np.flatnonzero(sizes)
     if sizes.sum() > hits:
         cost = np.log(sizes[kept].astype(np.float32)) - probes.promise[kept]
         grade = (np.maximum(cost, 0) * 32).astype(np.intp)
         kept = kept[grade < np.searchsorted(np.bincount(grade, sizes[kept]).cumsum(), hits)]
     kept = np.sort(probes.source[kept].astype(np.int64) << 32 | kept) & 0xFFFFFFFF
-    return probes.source[kept], first[kept], sizes[kept]
+    worth = probes.promise[kept] - np.log(sizes[kept].astype(np.float32))
+    return probes.source[kept], first[kept], sizes[kept], worth
 
 
 def _read(
@@ -149,6 +160,7 @@ def _read(
     source: Ints,
     first: NDArray[np.intp],
     sizes: NDArray[np.intp],
+    worth: Floats,
 ) -> _Hits:
     """The postings of these probes that imply a possible speed."""
     index = layout.ranges(first, sizes)
@@ -163,7 +175,29 @@ def _read(
         query_s=triplets.time_s.take(source),
         cents=triplets.cents.take(source) - pitch.astype(np.float32) * layout.PITCH_STEP_CENTS,
         log2_speed=span.take(kept) / layout.SPAN_STEPS_PER_OCTAVE,
+        worth=np.repeat(worth, sizes).take(kept),
     )
+
+
+def _alone(hits: _Hits, count: int) -> Alignments:
+    """The best single hits. A faint sample of a second or two often leaves no more than one."""
+    off_turntable = np.abs(hits.log2_speed - hits.cents / 1200) > AGREE_LOG2_SPEED
+    best = _largest(hits.worth - off_turntable, count)
+    return _proposals(
+        hits.tick[best],
+        hits.query_s[best],
+        hits.cents[best],
+        hits.log2_speed[best],
+        1 + WORTH_VOTES * hits.worth[best],
+    )
+
+
+def _proposals(
+    tick: Numbers, query_s: Numbers, cents: Numbers, log2_speed: Numbers, vote: Numbers
+) -> Alignments:
+    unknown = np.zeros(len(tick))
+    columns = (tick * layout.TICK_S, query_s, cents, np.exp2(log2_speed), vote, unknown, unknown)
+    return Alignments(unknown.astype(np.intp), *(np.asarray(column, np.float64) for column in columns))
 
 
 def _vote(hits: _Hits, centre_s: float) -> Alignments:
@@ -185,21 +219,14 @@ def _vote(hits: _Hits, centre_s: float) -> Alignments:
     own = leads.take(member)
     member, other = member[own], other[own]
 
-    def mean(values: NDArray[np.generic]) -> NDArray[np.float64]:
+    def mean(values: Numbers) -> NDArray[np.float64]:
         total = values + np.bincount(member, values.take(other), len(hit))
         return np.asarray(total[leads] / count[leads])
 
-    nowhere = np.zeros(leads.sum())
-    return Alignments(
-        original=nowhere.astype(np.intp),
-        original_s=mean(hits.tick.take(hit)) * layout.TICK_S,
-        query_s=centre_s + mean(late_s),
-        cents=mean(hits.cents.take(hit)),
-        speed=np.exp2(mean(hits.log2_speed.take(hit))),
-        score=vote[leads],
-        start_s=nowhere,
-        end_s=nowhere,
+    tick, cents, log2_speed, worth = (
+        mean(values.take(hit)) for values in (hits.tick, hits.cents, hits.log2_speed, hits.worth)
     )
+    return _proposals(tick, centre_s + mean(late_s), cents, log2_speed, vote[leads] + WORTH_VOTES * worth)
 
 
 def _agreeing(hits: _Hits, centre_tick: Ints) -> tuple[NDArray[np.int64], NDArray[np.intp], NDArray[np.intp]]:

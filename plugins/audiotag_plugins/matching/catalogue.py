@@ -23,6 +23,7 @@ from audiotag_plugins.matching.peaks import STORED_RANKS, Floats, Peaks
 from audiotag_plugins.matching.triplets import MIN_SPAN_S, make_triplets, shape_key
 
 TRIPLET_RANKS, PARTNERS, REACH_S = 5, 4, 0.5
+MOST_WEAKNESS = 8
 
 BLOCK_MS = 256
 TICK_S = 0.01
@@ -75,7 +76,7 @@ def _postings(peaks: Peaks, start_s: float) -> NDArray[np.uint64]:
     code = key << PITCH_BITS | _whole(found.cents / PITCH_STEP_CENTS)
     tick = np.rint((found.time_s.astype(np.float64) + start_s) / TICK_S).astype(np.int64)
     place = tick << SPAN_BITS | _whole(span_steps(found.log2_span_s))
-    return code.astype(np.uint64) << np.uint64(32) | place.astype(np.uint64)
+    return (code.astype(np.uint64) << 32 | place.astype(np.uint64))[found.weakness <= MOST_WEAKNESS]
 
 
 class Catalogue:
@@ -89,6 +90,22 @@ class Catalogue:
         self._first_block = np.asarray(arrays["first_block"]).astype(np.intp)
         self.starts_s: NDArray[np.float64] = self._first_block * (BLOCK_MS / 1000)
         self.wanted = np.ones(len(self.starts_s) - 1, bool) if wanted is None else wanted
+
+    def find(
+        self, first: NDArray[np.uint32], last: NDArray[np.uint32]
+    ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The start and count of the postings with codes from `first` to `last`. Both must rise."""
+        begin, end = np.empty((2, len(first)), np.intp)
+        # Searching a few hundred at a time, in just their part of the codes, takes half as long.
+        for start in range(0, len(first), 512):
+            some = slice(start, start + 512)
+            low, high = (
+                self.codes.searchsorted(first[start]),
+                self.codes.searchsorted(last[some][-1], "right"),
+            )
+            begin[some] = low + self.codes[low:high].searchsorted(first[some])
+            end[some] = low + self.codes[low:high].searchsorted(last[some], "right")
+        return begin, end - begin
 
     def original_at(self, time_s: NDArray[np.float64]) -> NDArray[np.intp]:
         return np.searchsorted(self.starts_s[1:-1], time_s, side="right")

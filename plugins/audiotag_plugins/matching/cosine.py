@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiotag.plugin import FloatArray
-from audiotag.retrieval import Arrays, Candidate, Retriever, Shard
+from audiotag.plugin import Arrays, Candidate, FloatArray, Retriever, Shard
 
 
 @dataclass(frozen=True)

@@ -47,5 +47,6 @@ def audiotag_datasets() -> list[DatasetSpec]:
             name="samples",
             target=f"{PACKAGE}.datasets:Samples",
             description="Your own queries and originals, paired by a truth.csv",
+            credit="Your own",
         ),
     ]

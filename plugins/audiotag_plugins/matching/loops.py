@@ -108,7 +108,7 @@ def _periods(correlation: Floats, n_samples: int, count: int) -> list[float]:
     step = 64
     rows = correlation[: len(correlation) // step * step].reshape(-1, step)
     lag = rows.argmax(axis=1) + step * np.arange(len(rows))
-    height = rows.max(axis=1) - np.median(rows, axis=1)  # held notes correlate at every lag
+    height = rows.max(axis=1) - np.sort(rows, axis=1)[:, step // 2]  # held notes correlate at every lag
     usable = (lag >= SHORTEST_S * RATE_HZ) & (lag < len(correlation) - 1)
     usable &= height > WEAKEST_CORRELATION
     lag, height = lag[usable], height[usable] / (1 - lag[usable] / n_samples)

@@ -6,7 +6,9 @@ is by rank within a band, so a filtered sample keeps the peaks of the band that 
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,13 +25,15 @@ HOP_S = HOP_SAMPLES / RATE_HZ
 BIN_HZ = RATE_HZ / WINDOW_SAMPLES
 LOWEST_HZ, HIGHEST_HZ = 70.0, 5000.0
 ZERO_CENTS_HZ = 50.0
+N_BINS = 728  # leaves room above HIGHEST_HZ for the background
 
 FLOOR = 1e-3  # of the magnitude of white noise as loud as the track
 SILENCE_RMS = 1e-5
-BACKGROUND_FRAMES, BACKGROUND_BINS = 11, 15  # in cells of COARSE frames by COARSE bins
-COARSE = 4
+COARSE = 4  # the background is smooth, so it is computed for every fourth frame
+BACKGROUND_STEPS, BACKGROUND_BINS = 11, 61
 ONSET_MEMORY_S = 0.15
 ONSET_WEIGHT = 0.5
+SALIENCE_STEPS = 32
 WEAKEST = 0.05  # nepers above the background; below it lies the rounding noise of silence
 RANK_REACH_S, RANK_REACH_CENTS = 0.5, 600
 STORED_RANKS = 10
@@ -96,36 +100,58 @@ def to_hz(cents: Floats) -> Floats:
     return np.asarray(ZERO_CENTS_HZ * np.exp2(cents * np.float32(1 / 1200)))
 
 
+@dataclass(frozen=True)
+class Spectrogram:
+    """What is kept of a query's sound."""
+
+    peaks: Peaks
+    salience: NDArray[np.int8]
+    """(n_frames, n_bins), in steps of 1 / SALIENCE_STEPS nepers. Frame n is centred on n * HOP_S."""
+
+
 def find_peaks(audio: Floats, *, ranks: int) -> Peaks:
     """Mono audio at RATE_HZ -> its peaks of rank under `ranks`. Ignores a constant gain."""
-    level = float(audio.std()) if len(audio) else 0.0
-    if not level > SILENCE_RMS:
-        return Peaks.from_rows(np.empty((0, 3), np.float32))
-    taper = hann(WINDOW_SAMPLES) / np.float32(level * np.sqrt(WINDOW_SAMPLES))
+    return _ranked([_maxima(*block) for block in _blocks(audio)]).best(ranks)
+
+
+def analyse(audio: Floats, *, ranks: int) -> Spectrogram:
+    """As `find_peaks`, but also keeps the salience from which the peaks were picked."""
+    maxima, steps = [], []
+    for level, salience, own, first in _blocks(audio):
+        maxima.append(_maxima(level, salience, own, first))
+        steps.append(np.clip(np.rint(salience[own] * SALIENCE_STEPS), -127, 127).astype(np.int8))
+    return Spectrogram(_ranked(maxima).best(ranks), np.concatenate(steps))
+
+
+def _blocks(audio: Floats) -> Iterator[tuple[Floats, Floats, slice, int]]:
+    """Overlapping blocks of frames: level, salience, the rows that are not margin, the first's number."""
+    rms = max(float(audio.std()) if len(audio) else 0.0, SILENCE_RMS)
+    taper = hann(WINDOW_SAMPLES) / np.float32(rms * np.sqrt(WINDOW_SAMPLES))
     frames = frame(np.pad(audio, WINDOW_SAMPLES // 2), frame_samples=WINDOW_SAMPLES, hop_samples=HOP_SAMPLES)
-    found = []
     for start in range(0, len(frames), BLOCK_FRAMES):
         first = max(start - 2 * MARGIN_FRAMES, 0)
-        block = frames[first : start + BLOCK_FRAMES + MARGIN_FRAMES] * taper
-        own = slice(start - first, start - first + BLOCK_FRAMES)
-        moment, hz, strength = _maxima(_log_spectrogram(block), own)
-        found.append(((moment + first) * HOP_S, hz, strength))
-    time_s, hz, strength = (np.concatenate(part) for part in zip(*found, strict=True))
-    order = np.argsort(time_s, kind="stable")
-    time_s = time_s[order].astype(np.float32)
-    cents = (1200 * np.log2(hz[order] / ZERO_CENTS_HZ)).astype(np.float32)
-    return Peaks(time_s, cents, _rank(time_s, cents, strength[order])).best(ranks)
+        level = _log_spectrogram(frames[first : start + BLOCK_FRAMES + MARGIN_FRAMES], taper)
+        yield level, _salience(level), slice(start - first, start - first + BLOCK_FRAMES), first
 
 
-def _log_spectrogram(frames: Floats) -> Floats:
-    """Windowed frames -> (n_frames, n_bins) in nepers, lightly smoothed over time."""
-    magnitude = np.abs(np.fft.rfft(frames, norm="forward")[:, :-1])
+def _ranked(blocks: Sequence[Floats]) -> Peaks:
+    maxima = np.concatenate(blocks)
+    time_s, cents, strength = np.ascontiguousarray(maxima[np.argsort(maxima[:, 0], kind="stable")].T)
+    return Peaks(time_s, cents, _rank(time_s, cents, strength))
+
+
+def _log_spectrogram(frames: FloatArray, taper: FloatArray) -> Floats:
+    """-> (n_frames, N_BINS) in nepers, lightly smoothed over time."""
+    magnitude = np.empty((len(frames), N_BINS), np.float32)
+    for start in range(0, len(frames), 32):  # few enough to stay in the processor's cache
+        spectra = np.fft.rfft(frames[start : start + 32] * taper, norm="forward")
+        np.abs(spectra[:, :N_BINS], out=magnitude[start : start + 32])
     padded = np.concatenate([magnitude[:1], magnitude, magnitude[-1:]])
     pairs = padded[1:] + padded[:-1]
     return np.asarray(np.log(pairs[1:] + pairs[:-1] + np.float32(4 * FLOOR / WINDOW_SAMPLES)))
 
 
-def _moving_mean(values: Floats, width: int) -> Floats:
+def moving_mean(values: Floats, width: int) -> Floats:
     """Mean of `width` (odd) neighbouring rows, mirrored at the ends."""
     total = np.pad(values, ((width // 2 + 1, width // 2), (0, 0)), "symmetric").cumsum(axis=0)
     return np.asarray((total[width:] - total[:-width]) / width)
@@ -136,8 +162,8 @@ def _salience(level: Floats) -> Floats:
     n_frames, n_bins = level.shape
     whole = np.pad(level, ((0, -n_frames % COARSE), (0, 0)), "edge")
     coarse = whole.reshape(-1, COARSE, n_bins).mean(axis=1)
-    coarse = _moving_mean(coarse, BACKGROUND_FRAMES)
-    coarse = _moving_mean(coarse.T, BACKGROUND_BINS * COARSE + 1).T
+    coarse = moving_mean(coarse, BACKGROUND_STEPS)
+    coarse = moving_mean(coarse.T, BACKGROUND_BINS).T
     # Interpolated, since a step between frames would move the peaks beside it.
     steps = np.ascontiguousarray(coarse)
     slope = np.gradient(steps, axis=0) if len(steps) > 1 else np.zeros_like(steps)
@@ -147,7 +173,7 @@ def _salience(level: Floats) -> Floats:
 
     decay = np.float32(np.exp(-HOP_S / ONSET_MEMORY_S))
     memory = np.maximum(height, 0) * np.float32(ONSET_WEIGHT * (1 - decay))
-    for before, now in zip(memory, memory[1:], strict=False):
+    for before, now in pairwise(memory):
         now += decay * before
     height[1:] -= memory[:-1]
     return height
@@ -159,9 +185,9 @@ def _vertex(before: Floats, at: Floats, after: Floats, limit: float) -> Floats:
     return np.asarray(np.clip(0.5 * (after - before) / curvature, -limit, limit))
 
 
-def _maxima(level: Floats, own: slice) -> tuple[NDArray[np.float64], NDArray[np.float64], Floats]:
-    """Fractional frame, frequency and strength of each maximum over ±4 frames and ±2 bins."""
-    salience = np.pad(_salience(level), ((4, 4), (0, 0)), constant_values=-1)
+def _maxima(level: Floats, salience: Floats, own: slice, first: int) -> Floats:
+    """-> (n_maxima, 3): time, cents and strength of each maximum over ±4 frames and ±2 bins."""
+    salience = np.pad(salience, ((4, 4), (0, 0)), constant_values=-1)
     low, high = int(np.ceil(LOWEST_HZ / BIN_HZ)), int(HIGHEST_HZ / BIN_HZ)
     top = salience[:, low - 2 : high + 2]
     top = np.maximum(np.maximum(top[:-2], top[1:-1]), top[2:])
@@ -174,8 +200,9 @@ def _maxima(level: Floats, own: slice) -> tuple[NDArray[np.float64], NDArray[np.
     column += low
     before, strength, after = (salience[row + 4 + step, column] for step in (-1, 0, 1))
     below, at, above = (level[row, column + step] for step in (-1, 0, 1))
-    exact_frame = np.maximum(row + _vertex(before, strength, after, 0.5), 0)
-    return exact_frame, (column + _vertex(below, at, above, 0.7)) * BIN_HZ, strength
+    time_s = np.maximum(first + row + _vertex(before, strength, after, 0.5), 0) * HOP_S
+    hz = (column + _vertex(below, at, above, 0.7)) * BIN_HZ
+    return np.column_stack([time_s, 1200 * np.log2(hz / ZERO_CENTS_HZ), strength]).astype(np.float32)
 
 
 def _rank(time_s: Floats, cents: Floats, strength: Floats) -> NDArray[np.int32]:

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from audiotag.plugin import FloatArray
-from audiotag.retrieval import Placement
+from audiotag.plugin import FloatArray, Placement
 from audiotag_plugins.matching.alignments import Alignments
 from audiotag_plugins.matching.catalogue import Catalogue
 from audiotag_plugins.matching.evidence import Focus, QueryMap, weigh
@@ -156,7 +155,7 @@ def _moved(found: Alignments, by_s: FloatArray | float) -> Alignments:
 
 
 def _follow(catalogue: Catalogue, whole: QueryMap, one: Alignments, direction: int) -> tuple[float, float]:
-    """Walk along a match that outlasts one look. -> its last moment that way, in the original and the query."""
+    """Walk along a match to its last moment that way. -> that time in the original, and in the query."""
 
     def edge_s(found: Alignments) -> float:
         return float((found.original_s + (found.end_s if direction > 0 else found.start_s)).item())

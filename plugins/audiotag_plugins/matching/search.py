@@ -10,20 +10,21 @@ import numpy as np
 from audiotag_plugins.matching.alignments import Alignments, Doubles
 from audiotag_plugins.matching.candidates import make_probes, propose
 from audiotag_plugins.matching.catalogue import Catalogue
-from audiotag_plugins.matching.evidence import QUERY_RANKS, Focus, QueryMap, weigh
+from audiotag_plugins.matching.evidence import QUERY_RANKS, Focus, QueryMap, glance, weigh
 from audiotag_plugins.matching.loops import Loop
-from audiotag_plugins.matching.peaks import RATE_HZ, Peaks, find_peaks
+from audiotag_plugins.matching.peaks import HOP_S, RATE_HZ, Peaks, Spectrogram, analyse
 from audiotag_plugins.matching.triplets import make_triplets
 
 REACH_S = 0.55
 NEAR_TURNTABLE = 0.04
-TURNTABLE_VOTES = 0.5
-SHARP = Focus(reach_s=10.0, error_s=0.009, error_cents=1.5)
+VOTE_WEIGHT = 1.0
+TURNTABLE_VOTES = 1.5
+SHARP = Focus(reach_s=10.0, error_s=0.008, error_cents=1.5)
 PASSES = (
     # Focus, the share of the candidates that it gets, and the most from one original.
     (Focus(reach_s=1.0, error_s=0.020, error_cents=4.0), 1.0, 200),
-    (Focus(reach_s=2.0, error_s=0.013, error_cents=2.0), 0.1, 30),
-    (Focus(reach_s=4.0, error_s=0.009, error_cents=1.5), 0.02, 12),
+    (Focus(reach_s=2.0, error_s=0.012, error_cents=2.0), 0.1, 30),
+    (Focus(reach_s=4.0, error_s=0.008, error_cents=1.5), 0.02, 12),
     (SHARP, 0.008, 8),
 )
 
@@ -36,48 +37,49 @@ class Effort:
     partners: int
     probes: int
     hits: int
+    glances: int
     candidates: int
 
     def times(self, factor: float) -> Effort:
-        probes, hits, candidates = (round(factor * n) for n in (self.probes, self.hits, self.candidates))
-        return replace(self, probes=probes, hits=hits, candidates=candidates)
+        counts = (self.probes, self.hits, self.glances, self.candidates)
+        return Effort(self.ranks, self.partners, *(round(factor * count) for count in counts))
 
 
 @dataclass(frozen=True)
 class View:
-    peaks: Peaks  # those that make triplets
-    span_s: tuple[float, float]
     map: QueryMap
+    span_s: tuple[float, float]  # the part that makes triplets
     loop: Loop | None = None
 
 
 def loop_view(loop: Loop) -> View:
     """Three periods in a row, since the sample may begin anywhere in the middle one."""
-    margin = min(RATE_HZ, len(loop.audio))
-    peaks = find_peaks(np.pad(loop.audio, margin, "wrap"), ranks=QUERY_RANKS)
-    peaks = replace(peaks, time_s=peaks.time_s - np.float32(margin / RATE_HZ))
-    rows = peaks[(peaks.time_s >= 0) & (peaks.time_s < loop.period_s)].to_rows()
-    later = np.array([loop.period_s, 0, 0], np.float32)
-    tiled = Peaks.from_rows(np.concatenate([rows + turn * later for turn in range(3)]))
-    return View(tiled, (loop.period_s, 2 * loop.period_s), QueryMap(tiled, loop.period_s), loop)
+    period_s, margin_s = loop.period_s, REACH_S
+    once = analyse(np.pad(loop.audio, round(margin_s * RATE_HZ), "wrap"), ranks=QUERY_RANKS)
+    rows = once.peaks.to_rows() - [margin_s, 0, 0]
+    rows = rows[(rows[:, 0] >= 0) & (rows[:, 0] < period_s)]
+    peaks = Peaks.from_rows(np.concatenate([rows + np.array([turn * period_s, 0, 0]) for turn in range(3)]))
+    frames = np.rint((np.arange(0, 3 * period_s, HOP_S) % period_s + margin_s) / HOP_S).astype(np.intp)
+    return View(QueryMap(Spectrogram(peaks, once.salience[frames]), period_s), (period_s, 2 * period_s), loop)
 
 
 def search_view(catalogues: Sequence[Catalogue], view: View, effort: Effort) -> list[Alignments]:
     """The best alignments in each catalogue, which gets effort in proportion to its size."""
     start_s, end_s = view.span_s
-    near = slice(*np.searchsorted(view.peaks.time_s, [start_s - REACH_S, end_s + REACH_S]))
-    peaks = view.peaks[near].best(effort.ranks)
+    near = slice(*np.searchsorted(view.map.peaks.time_s, [start_s - REACH_S, end_s + REACH_S]))
+    peaks = view.map.peaks[near].best(effort.ranks)
     triplets = make_triplets(peaks, partners=effort.partners, reach_s=REACH_S, span_s=view.span_s)
     probes = make_probes(triplets, effort.probes)
     postings = sum(len(catalogue.codes) for catalogue in catalogues)
     results = []
     for catalogue in catalogues:
-        share = max(len(catalogue.codes) / max(postings, 1), 0.05)
-        hits, candidates = round(share * effort.hits), share * effort.candidates
-        found = propose(catalogue, probes, view.span_s, cyclic=view.loop is not None, hits=hits)
-        found = _with_turntable_speeds(found, round(candidates))
+        share = effort.times(max(len(catalogue.codes) / max(postings, 1), 0.05))
+        cyclic = view.loop is not None
+        found = propose(catalogue, probes, view.span_s, cyclic=cyclic, hits=share.hits, count=share.glances)
+        found = replace(found, score=VOTE_WEIGHT * found.score + glance(catalogue, view.map, found))
+        found = _with_turntable_speeds(found, share.candidates)
         for focus, part, per_original in PASSES:
-            found = found.best(max(round(part * candidates), 2 * per_original), per_original)
+            found = found.best(max(round(part * share.candidates), 2 * per_original), per_original)
             focus = replace(focus, reach_s=min(focus.reach_s, view.map.period_s))
             found = weigh(catalogue, view.map, found, focus)
             found = replace(found, score=found.score + plausibility(found))

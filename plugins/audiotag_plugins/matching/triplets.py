@@ -8,6 +8,7 @@ time offsets. Its pitch and its span in time are what repitching and stretching 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -77,7 +78,7 @@ def _best_partners(peaks: Peaks, count: int, reach_s: float) -> tuple[NDArray[np
     later = np.searchsorted(peaks.time_s, peaks.time_s + reach_s) - own
     side = max(int(later.max(initial=0)), count)
 
-    def around(values: NDArray[np.generic]) -> NDArray[np.generic]:
+    def around(values: NDArray[Any]) -> NDArray[Any]:
         padded = np.pad(values, (side, side + 1))
         return sliding_window_view(padded, 2 * side + 1)[: len(peaks)]
 
