@@ -57,12 +57,15 @@ def test_a_long_copy_is_one_match_from_end_to_end(search):
 
 
 def test_a_loop_too_quiet_for_one_pass_is_found_by_its_repeats(search):
-    bed, sample, starts_s = tune(9, 30), tune(1, 1.5, start_s=3), 3.2 + 1.5 * np.arange(16)
-    bed += np.random.default_rng(0).normal(0, 1.3 * bed.std(), len(bed)).astype(np.float32)
-    assert not search(mix(bed[: 6 * RATE_HZ], sample, starts_s[:1], level_db=-11))
-    (found,) = search(mix(bed, sample, starts_s, level_db=-11))
+    """The drum loop that gives the period away plays on after the sample stops."""
+    rng = np.random.default_rng(0)
+    bed, sample, starts_s = tune(9, 30), tune(1, 1.6, start_s=3), 0.4 + 1.6 * np.arange(18)
+    bed += rng.normal(0, 2 * bed.std(), len(bed)).astype(np.float32)
+    bed = mix(bed, rng.normal(0, 3 * bed.std(), RATE_HZ // 20).astype(np.float32), starts_s)
+    assert not search(mix(bed[: 6 * RATE_HZ], sample, starts_s[1:2], level_db=-11))
+    (found,) = search(mix(bed, sample, starts_s[1:-2], level_db=-11))
     assert found.position == 1
-    assert found.placements[0].query_starts_s == pytest.approx(starts_s, abs=0.4)
+    assert found.placements[0].query_starts_s == pytest.approx(starts_s[1:-2].tolist(), abs=0.4)
 
 
 TIME_S = np.arange(6 * RATE_HZ) / RATE_HZ

@@ -129,7 +129,7 @@ def test_a_version_1_index_still_answers(tmp_path):
     store.close()
     assert (best.position, best.confident) == (1, True)
     assert best.placements[0].original_start_s == pytest.approx(1, abs=0.2)
-    assert index_folder("/music", method).name == "music-align-HASH"
+    assert index_folder("/music", method).name == "music-align-c6106f846cd672c7"
 
 
 def test_an_emptied_folder_does_not_cost_the_index(originals, query, tmp_path):
