@@ -52,7 +52,15 @@ def sandbox(tmp_path, write_audio, monkeypatch):
             write_audio(tmp_path / "checked" / genre / f"{number}.flac", clip[RATE_HZ:], RATE_HZ)
     for folder in ("clips", "music"):
         shutil.copytree(tmp_path / "checked", tmp_path / folder, dirs_exist_ok=True)
-    for path in ("beat.mp3", "query.mp3", "seed.mp3", "song.flac", "new/a.mp3", "Music/new/a.mp3"):
+    for path in (
+        "beat.mp3",
+        "song.mp3",
+        "query.mp3",
+        "seed.mp3",
+        "song.flac",
+        "new/a.mp3",
+        "Music/new/a.mp3",
+    ):
         write_audio(tmp_path / path, load(examples / "beat.ogg", RATE_HZ), RATE_HZ)
     (tmp_path / "originals").mkdir()
     shutil.copy(examples / "piano.ogg", tmp_path / "originals")

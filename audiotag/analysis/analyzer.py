@@ -88,7 +88,9 @@ class _Hear:
                 extraction.count_windows(source, features[0]) > SHORT_TRACK_WINDOWS
             )
             heard = _Heard(request, source.identity(sampled=sampled), source.duration_s)
-            old = listening.recall(self._cache, heard.audio_id) if self._cache else [None] * len(features)
+            old: list[Entry | None] = [None] * len(features)
+            if self._cache:
+                old = listening.recall(self._cache, heard.audio_id)
             heard.frames = listening.select(old)
             if heard.frames is not None:
                 return heard

@@ -7,7 +7,7 @@ import queue
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from audiotag.analysis.worker import TaskFailure, Worker
 from audiotag.errors import AudiotagError, FileError, UsageError
@@ -65,7 +65,7 @@ class Executor(ABC):
             nonlocal failures, any_success
             item, result, wait = pending.popleft()
             try:
-                outcome: Result = wait() if wait else result
+                outcome = cast(Result, wait() if wait else result)
             except FileError as error:
                 return error
             except TaskFailure as error:

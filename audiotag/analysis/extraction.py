@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from audiotag.analysis.cache import Entry
-from audiotag.analysis.listening import SHORT_TRACK_WINDOWS, Listening, spread
+from audiotag.analysis.listening import ROUNDS, SHORT_TRACK_WINDOWS, Listening, spread
 from audiotag.analysis.worker import heartbeat
 from audiotag.audio.decode import Source
 from audiotag.errors import Skip
@@ -32,7 +32,7 @@ def is_audible(audio: FloatArray) -> bool:
 
 
 def _frames(feature: Feature, audio: FloatArray) -> FloatArray:
-    frames = np.asarray(feature.extract(audio), np.float16 if feature.sampled else np.float32)
+    frames: FloatArray = np.asarray(feature.extract(audio), "float16" if feature.sampled else "float32")
     if frames.ndim != 2 or frames.shape[1] != feature.size or not np.isfinite(frames).all():
         raise ValueError(f"{type(feature).__name__} must return finite (n_frames, {feature.size}) values")
     heartbeat()
@@ -114,10 +114,12 @@ def hear_windows(source: Source, listening: Listening) -> list[Entry]:
         for count, audio in enumerate(_audible_windows(source, features[0]), 1):
             for feature, frames in zip(features, heard, strict=True):
                 frames.append(_frames(feature, audio))
-            if count in listening.rounds and listening.is_enough([np.vstack(f, dtype="f4") for f in heard]):
-                return [Entry(np.vstack(frames), complete=False) for frames in heard]
+            if count in (*ROUNDS, listening.max_windows):
+                entries = [Entry(np.concatenate(frames), complete=False) for frames in heard]
+                if listening.select(entries):
+                    return entries
         if len(heard[0]) > SHORT_TRACK_WINDOWS:
-            return [Entry(np.vstack(frames)) for frames in heard]
+            return [Entry(np.concatenate(frames)) for frames in heard]
     whole = [entry.frames for entry in hear_whole(source, features)]
     if len(whole[0]) <= SHORT_TRACK_WINDOWS:
         return [Entry(frames) for frames in whole]

@@ -10,11 +10,12 @@ from audiotag.analysis.cache import Cache, Entry
 from audiotag.plugin import Feature, FloatArray
 from audiotag.registry import Plugin
 
-Settled = Callable[[Sequence[FloatArray]], bool]
-"""Given each feature's frames so far: would more windows leave the result as it is? It must pickle."""
+Settled = Callable[[Sequence[FloatArray], Sequence[int]], int | None]
+"""Given each feature's frames and some counts of windows: the first count after which more windows would
+not change the result, if any. It must pickle."""
 
-FIRST_ROUND = 8
-ROUND = 4
+ROUNDS = (6, 8, 12, 16, 20, 24, 28)
+"""The counts of windows at which listening may stop early."""
 SHORT_TRACK_WINDOWS = 12
 """A track of no more windows than this is heard whole: seeking would save nothing."""
 
@@ -24,7 +25,7 @@ def spread(n_windows: int) -> Iterator[int]:
     bits = max(3, (n_windows - 1).bit_length())
     seen = set()
     for step in range(2**bits):
-        fraction = int(f"{step:0{bits}b}"[::-1], 2) / 2**bits + 0.5 / FIRST_ROUND
+        fraction = int(f"{step:0{bits}b}"[::-1], 2) / 2**bits + 1 / 16  # the middles of eighths come first
         index = int(fraction % 1 * n_windows)
         if index not in seen:
             seen.add(index)
@@ -56,16 +57,6 @@ class Listening:
         """The cache key of each feature's frames."""
         return [feature.key + ("-spread" if self.in_windows else "") for feature in self.features]
 
-    @functools.cached_property
-    def rounds(self) -> list[int]:
-        """The counts of windows at which listening may stop."""
-        assert self.max_windows is not None
-        return [*(range(FIRST_ROUND, self.max_windows, ROUND) if self.settled else ()), self.max_windows]
-
-    def is_enough(self, frames: Sequence[FloatArray]) -> bool:
-        """Whether to stop at the end of this round."""
-        return len(frames[0]) == self.max_windows or bool(self.settled and self.settled(frames))
-
     def recall(self, cache: Cache, audio_id: str) -> list[Entry | None]:
         return [cache.get(audio_id, key) for key in self.keys]
 
@@ -80,7 +71,9 @@ class Listening:
         available, complete = min(map(len, frames)), all(entry.complete for entry in found)
         if complete and available <= SHORT_TRACK_WINDOWS:
             return frames
-        for count in self.rounds:
-            if count <= available and self.is_enough(heard := [each[:count] for each in frames]):
-                return heard
-        return frames if complete else None
+        assert self.max_windows is not None
+        frames = [each[: min(available, self.max_windows)] for each in frames]
+        counts = [count for count in ROUNDS if count <= len(frames[0])]
+        if self.settled and counts and (count := self.settled(frames, counts)):
+            return [each[:count] for each in frames]
+        return frames if complete or available >= self.max_windows else None

@@ -106,12 +106,12 @@ def serve() -> None:
     """The worker's main loop. It ends when the client goes away."""
     global _patience_s
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    replies = os.fdopen(os.dup(1), "wb")
+    requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a plugin prints must not reach the replies
     task: Callable[[Any], Any] | None = None
     pickled_task = b""
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        new_task, item, _patience_s = pickle.load(sys.stdin.buffer)
+    while requests.peek(1):
+        new_task, item, _patience_s = pickle.load(requests)
         if new_task not in (None, pickled_task):
             task, pickled_task = None, new_task
         heartbeat()

@@ -88,8 +88,9 @@ def print_records(records: Sequence[Mapping[str, Any]], format: Format) -> None:
         for record in records:
             print_json(record)
     elif records and format is Format.CSV:
-        for row in [records[0].keys(), *(record.values() for record in records)]:
-            print_csv_row(row)
+        print_csv_row(records[0].keys())
+        for record in records:
+            print_csv_row(record.values())
     elif records:
         columns = [key.replace("_", " ").capitalize() for key in records[0]]
         print_table(columns, [list(record.values()) for record in records])

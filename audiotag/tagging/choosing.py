@@ -1,6 +1,6 @@
 """From a tagger's probabilities to the labels that it stands by. When in doubt, none."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,9 +9,6 @@ import numpy as np
 from audiotag.errors import UsageError, log
 from audiotag.learning.tagger import SEPARATORS, Tagger
 from audiotag.plugin import BoolArray, FloatArray, LabelKind
-
-STANDARD_ERRORS = 1.0
-"""How far every score may move against the first genre, without changing it, for listening to stop."""
 
 
 class Scored(NamedTuple):
@@ -53,10 +50,10 @@ class Chooser:
         self._max_genres, self._max_tags = max_genres, max_tags
         labels = tagger.labels
         self.is_genre: BoolArray = np.array([label.kind == "genre" for label in labels])
-        self._is_veto = np.array([label.kind == "veto" for label in labels])
-        self._thresholds = np.array([label.threshold for label in labels])
+        self.is_veto = np.array([label.kind == "veto" for label in labels])
+        self.thresholds = np.array([label.threshold for label in labels])
         if threshold is not None:
-            self._thresholds[~self._is_veto] = threshold
+            self.thresholds[~self.is_veto] = threshold
         self._names = [label.name for label in labels]
         for old, new in (rename or {}).items():
             if not new.strip() or SEPARATORS.search(new):
@@ -64,7 +61,7 @@ class Chooser:
             for index in self._find(old, "rename"):
                 self._names[index] = new.strip()
         for name in block:
-            self._thresholds[self._find(name, "block")] = np.inf
+            self.thresholds[self._find(name, "block")] = np.inf
         self._rivals = [
             {rival for group in tagger.exclusive if label.name in group for rival in group}
             for label in labels
@@ -81,17 +78,13 @@ class Chooser:
             log.warning(f"{purpose}: the tagger {self.tagger.name} has no label {name!r}")
         return found
 
-    def name(self, index: int) -> str:
-        """A label, in the user's words."""
-        return self._names[index]
-
     def is_vetoed(self, scores: FloatArray) -> BoolArray:
         """(..., n_labels) -> (...)."""
-        return np.asarray(((scores >= self._thresholds) & self._is_veto).any(axis=-1))
+        return np.asarray(((scores >= self.thresholds) & self.is_veto).any(axis=-1))
 
     def choose(self, scores: FloatArray) -> Choice:
         """`scores` is (n_labels,)."""
-        passing = np.flatnonzero(scores >= self._thresholds)
+        passing = np.flatnonzero(scores >= self.thresholds)
         accepted: dict[str, Scored] = {}
         ruled_out: set[str] = set()
         for index in passing[np.argsort(-scores[passing], kind="stable")].tolist():
@@ -104,23 +97,3 @@ class Chooser:
         genres = [scored for scored in accepted.values() if scored.kind == "genre"]
         tags = [scored for scored in accepted.values() if scored.kind != "genre"]
         return Choice(tuple(genres[: self._max_genres]), tuple(tags[: self._max_tags]))
-
-    def _first(self, scores: FloatArray) -> int:
-        """The best accepted genre (or tag, for a tagger without genres), or -1."""
-        passing = (scores >= self._thresholds) & (self.is_genre if self.is_genre.any() else True)
-        return int(np.where(passing, scores, -1).argmax()) if passing.any() else -1
-
-    def settled(self, frames: Sequence[FloatArray]) -> bool:
-        """Whether more windows are unlikely to change the first genre, or the lack of one.
-
-        Leaving out each window in turn (the jackknife) gives every score's standard error.
-        """
-        n_windows = len(frames[0])
-        others = np.nonzero(~np.eye(n_windows, dtype=bool))[1].reshape(n_windows, -1)
-        trials = self.tagger.predict([[each[kept] for each in frames] for kept in others])
-        scores = trials.mean(axis=0)
-        doubt = STANDARD_ERRORS * np.sqrt(n_windows - 1) * trials.std(axis=0)
-        if self.is_vetoed(scores + doubt):
-            return bool(self.is_vetoed(scores - doubt))
-        first = self._first(scores)
-        return self._first(np.where(np.arange(len(scores)) == first, scores - doubt, scores + doubt)) == first

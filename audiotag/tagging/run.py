@@ -17,6 +17,7 @@ from audiotag.tagging import albums, library
 from audiotag.tagging.choosing import Choice, Chooser
 from audiotag.tagging.library import File
 from audiotag.tagging.results import TagResult
+from audiotag.tagging.stopping import stopping_rule
 from audiotag.tagging.writing import Job, Planned, refused, write_all
 
 MAX_WINDOWS = 32
@@ -58,7 +59,7 @@ def tag(
 
     def results() -> Generator[TagResult, None, None]:
         with Analyzer(
-            model.features, jobs, cluster, None if whole else MAX_WINDOWS, chooser.settled
+            model.features, jobs, cluster, None if whole else MAX_WINDOWS, stopping_rule(chooser)
         ) as analyzer:
             found: list[str] = []
             for item in scan(roots, skip_folders=skip_folders):

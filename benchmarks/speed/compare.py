@@ -28,7 +28,7 @@ def main() -> None:
         track.read_bytes()  # both programs read from memory
 
     script = Path(__file__).with_name("essentia_peer.py")
-    shared = tracks[: arguments.peer_tracks]
+    shared = [t for t in tracks[: arguments.peer_tracks] if t.suffix != ".opus"]  # Essentia cannot load Opus
     peer = json.loads(
         measure(arguments.peer_python, script, arguments.graph, *shared, keep_stdout=True).stdout
     )

@@ -6,6 +6,7 @@ from hypothesis.extra.numpy import arrays
 from mutagen.flac import FLAC
 
 import audiotag
+from audiotag.analysis.listening import spread
 from audiotag.metadata import FileTags
 from audiotag.tagging.albums import agree, album_key
 
@@ -88,12 +89,13 @@ def test_a_blip_is_not_judged(run, song):
 def test_listening_stops_early_only_when_the_answer_is_clear(run, song, calls):
     clear = song("a.flac", 120, Jazz=0.9)
     run()
-    assert len(calls()) == 8
+    assert len(calls()) == 6
     clear.unlink()
-    swing = np.random.default_rng(1).permutation(np.repeat([-0.3, 0.3], 60))
+    swing = np.empty(120)
+    swing[list(spread(120))] = [0.3, -0.3] * 60
     song("b.flac", 120, Jazz=0.65 + swing, Rock=0.65 - swing)
     cold = run()
-    assert 8 < len(calls()) <= 32
+    assert len(calls()) == 32
     assert (run(), calls()) == (cold, [])
     run(whole=True)
     assert len(calls()) == 120
