@@ -14,10 +14,10 @@ import numpy as np
 from audiotag.plugin import Arrays, Candidate, FloatArray, Retriever, Shard
 from audiotag_plugins.matching import catalogue
 from audiotag_plugins.matching.catalogue import Catalogue
-from audiotag_plugins.matching.evidence import QUERY_RANKS, QueryMap
 from audiotag_plugins.matching.loops import find_loops
 from audiotag_plugins.matching.peaks import RATE_HZ, Peaks, analyse
 from audiotag_plugins.matching.placing import Sighting, place
+from audiotag_plugins.matching.query_map import QUERY_RANKS, QueryMap
 from audiotag_plugins.matching.search import Effort, View, loop_view, search_view
 
 SECTION_S = 30.0

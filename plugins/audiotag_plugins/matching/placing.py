@@ -10,9 +10,10 @@ import numpy as np
 from audiotag.plugin import FloatArray, Placement
 from audiotag_plugins.matching.alignments import Alignments
 from audiotag_plugins.matching.catalogue import Catalogue
-from audiotag_plugins.matching.evidence import Focus, QueryMap, weigh
+from audiotag_plugins.matching.evidence import Focus, weigh
 from audiotag_plugins.matching.loops import heard_again
 from audiotag_plugins.matching.peaks import to_hz
+from audiotag_plugins.matching.query_map import QueryMap
 from audiotag_plugins.matching.search import SHARP, View
 
 SAME_CENTS, SAME_LOG_SPEED = 15, 0.02

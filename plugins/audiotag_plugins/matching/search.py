@@ -10,15 +10,15 @@ import numpy as np
 from audiotag_plugins.matching.alignments import Alignments, Doubles
 from audiotag_plugins.matching.candidates import make_probes, propose
 from audiotag_plugins.matching.catalogue import Catalogue
-from audiotag_plugins.matching.evidence import QUERY_RANKS, Focus, QueryMap, glance, weigh
+from audiotag_plugins.matching.evidence import Focus, glance, weigh
 from audiotag_plugins.matching.loops import Loop
 from audiotag_plugins.matching.peaks import HOP_S, RATE_HZ, Peaks, Spectrogram, analyse
+from audiotag_plugins.matching.query_map import QUERY_RANKS, QueryMap
 from audiotag_plugins.matching.triplets import make_triplets
 
 REACH_S = 0.55
 NEAR_TURNTABLE = 0.04
-VOTE_WEIGHT = 1.0
-TURNTABLE_VOTES = 1.5
+TURNTABLE_VOTES, TURNTABLE_NEPERS = 1.5, 3.0
 SHARP = Focus(reach_s=10.0, error_s=0.008, error_cents=1.5)
 PASSES = (
     # Focus, the share of the candidates that it gets, and the most from one original.
@@ -76,7 +76,7 @@ def search_view(catalogues: Sequence[Catalogue], view: View, effort: Effort) -> 
         share = effort.times(max(len(catalogue.codes) / max(postings, 1), 0.05))
         cyclic = view.loop is not None
         found = propose(catalogue, probes, view.span_s, cyclic=cyclic, hits=share.hits, count=share.glances)
-        found = replace(found, score=VOTE_WEIGHT * found.score + glance(catalogue, view.map, found))
+        found = replace(found, score=found.score + glance(catalogue, view.map, found))
         found = _with_turntable_speeds(found, share.candidates)
         for focus, part, per_original in PASSES:
             found = found.best(max(round(part * share.candidates), 2 * per_original), per_original)
@@ -99,5 +99,6 @@ def _with_turntable_speeds(found: Alignments, count: int) -> Alignments:
 
 def plausibility(found: Alignments) -> Doubles:
     """Nepers in favour of resampling, which chance seldom imitates and samplers mostly do."""
-    mismatch = np.log(found.speed / found.turntable_speed) * (found.end_s - found.start_s)
-    return np.asarray(3.0 * np.exp(-0.5 * (mismatch / 0.008) ** 2) * (found.score > 3))
+    drift_s = np.log(found.speed / found.turntable_speed) * (found.end_s - found.start_s)
+    agrees = np.exp(-0.5 * (drift_s / SHARP.error_s) ** 2)
+    return np.asarray(TURNTABLE_NEPERS * agrees * (found.score > TURNTABLE_NEPERS))
