@@ -7,6 +7,7 @@ changes nothing, and undo restores the old entries. An input that breaks this is
 """
 
 import argparse
+import os
 import random
 import sys
 import tempfile
@@ -41,9 +42,10 @@ def main():
 
     def check(data):
         outcomes[check_any_bytes(data)] += 1
-        if outcomes.total() == args.runs:  # libFuzzer ends the process itself
+        if outcomes.total() == args.runs:
             print(args.parser, dict(outcomes), flush=True)
             corpus.cleanup()
+            os._exit(0)  # libFuzzer never returns
 
     corpus = tempfile.TemporaryDirectory()
     for number, data in enumerate(ODD[args.parser].values()):
