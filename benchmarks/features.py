@@ -4,7 +4,7 @@
 
 PYTHON is an interpreter that has Essentia. SONG is decoded once and looped to each length. Times are the
 least CPU milliseconds of several runs on one thread, after a warm-up. Peers keep their filterbanks between
-runs as we do, and Essentia's loop over frames runs in C++, in its streaming mode.
+runs as we do. Essentia runs in its standard mode, one call for each frame and step.
 """
 
 import argparse
@@ -72,50 +72,26 @@ def with_librosa() -> Extractors:
 
 
 def with_essentia() -> Extractors:
-    import essentia
-    from essentia import streaming
+    from essentia import standard
 
-    essentia.log.infoActive = False
+    spectrum = standard.Spectrum(size=FRAME_SAMPLES)
     common = {"inputSize": FRAME_SAMPLES // 2 + 1, "sampleRate": RATE_HZ, "highFrequencyBound": RATE_HZ / 2}
     mel = {**common, "type": "magnitude", "normalize": "unit_max", "lowFrequencyBound": 0}
+    htk = {**mel, "highFrequencyBound": 4000, "numberBands": 36, "numberCoefficients": 16}
 
-    def network(window, last, output):
-        @functools.cache
-        def build(n_samples):
-            audio = np.zeros(n_samples, np.float32)  # VectorInput reads this array in place
-            source, pool, final = streaming.VectorInput(audio), essentia.Pool(), last()
-            cutter = streaming.FrameCutter(
-                frameSize=FRAME_SAMPLES, hopSize=FRAME_SAMPLES, startFromZero=True, silentFrames="keep"
-            )
-            spectrum, frames = streaming.Spectrum(size=FRAME_SAMPLES), cutter.frame
-            source.data >> cutter.signal
-            if window:
-                windowing = streaming.Windowing(type=window, size=FRAME_SAMPLES, zeroPhase=False)
-                frames >> windowing.frame
-                frames = windowing.frame
-            frames >> spectrum.frame
-            spectrum.spectrum >> final.spectrum
-            for name in final.outputNames():
-                getattr(final, name) >> ((pool, name) if name == output else None)
-            return audio, source, pool
-
+    def by_frame(window, last):
         def extract(audio):
-            buffer, source, pool = build(len(audio))
-            buffer[:] = audio
-            pool.clear()
-            essentia.reset(source)
-            essentia.run(source)
-            assert np.ptp(pool[output], axis=0).all()
-            return pool[output]
+            frames = audio[: len(audio) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES)
+            return [last(spectrum(frame)) for frame in frames * window]
 
         return extract
 
-    htk = {**mel, "highFrequencyBound": 4000, "numberBands": 36, "numberCoefficients": 16}
+    hann, hamming = (window(FRAME_SAMPLES).astype(np.float32) for window in (np.hanning, np.hamming))
     return {
-        "lm": network(None, lambda: streaming.MelBands(numberBands=128, log=True, **mel), "bands"),
-        "mfcc": network(None, lambda: streaming.MFCC(numberBands=128, numberCoefficients=128, **mel), "mfcc"),
-        "mfcc:form=htk": network("hamming", lambda: streaming.MFCC(**htk), "mfcc"),
-        "gfcc": network("hann", lambda: streaming.GFCC(numberCoefficients=14, **common), "gfcc"),
+        "lm": by_frame(1, standard.MelBands(numberBands=128, log=True, **mel)),
+        "mfcc": by_frame(1, standard.MFCC(numberBands=128, numberCoefficients=128, **mel)),
+        "mfcc:form=htk": by_frame(hamming, standard.MFCC(**htk)),
+        "gfcc": by_frame(hann, standard.GFCC(numberCoefficients=14, **common)),
     }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from audiotag.plugin import FloatArray
 
 BLOCK_SAMPLES = 1 << 16
 """Frames are transformed this many samples at a time, so that the work stays in the processor's cache."""
+TILE_BANDS = 32
 
 
 def frame(signal: FloatArray, *, frame_samples: int, hop_samples: int) -> FloatArray:
@@ -45,6 +47,8 @@ def spectrogram(
     frames = frame(np.asarray(audio, np.float32), frame_samples=frame_samples, hop_samples=hop_samples)
     n_columns = frame_samples // 2 + 1 if bank is None else bank.shape[1]
     result = np.empty((len(frames), n_columns), np.float32)
+    gain = float(frame_samples**power)
+    tiles = [] if bank is None else list(_tiles(bank, gain))
     step = max(BLOCK_SAMPLES // frame_samples, 1)
     for start in range(0, len(frames), step):
         block = frames[start : start + step]
@@ -52,9 +56,21 @@ def spectrogram(
         spectra = np.abs(np.fft.rfft(block if window is None else block * window, norm="forward"))
         if power == 2:
             spectra *= spectra
-        result[start : start + step] = spectra if bank is None else spectra @ bank
-    result *= frame_samples**power
+        rows = result[start : start + step]
+        if bank is None:
+            np.multiply(spectra, gain, out=rows)
+        for bins, bands, weights in tiles:
+            np.matmul(spectra[:, bins], weights, out=rows[:, bands])
     return result
+
+
+def _tiles(bank: FloatArray, gain: float) -> Iterator[tuple[slice, slice, FloatArray]]:
+    """Groups of bands, each with the bins that feed it and their weights. Most of a mel bank is zeros."""
+    for first in range(0, bank.shape[1], TILE_BANDS):
+        bands = slice(first, first + TILE_BANDS)
+        used = np.flatnonzero(bank[:, bands].any(axis=1))
+        bins = slice(used[0], used[-1] + 1) if len(used) else slice(0)
+        yield bins, bands, np.multiply(bank[bins, bands], gain, dtype=np.float32)
 
 
 def to_db(power: FloatArray, *, floor_db: float = -100.0) -> FloatArray:

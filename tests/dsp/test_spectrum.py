@@ -34,3 +34,12 @@ def test_spectrogram_matches_librosa_across_blocks(power):
 
 def test_decibels_have_a_floor():
     assert_allclose(to_db(np.array([100.0, 1.0, 0.0]), floor_db=-60), [20, 0, -60])
+
+
+@given(st.integers(1, 100), st.floats(0, 0.2))
+def test_a_bank_acts_as_a_matrix_wherever_its_zeros_lie(n_bands, density):
+    rng = np.random.default_rng(n_bands)
+    audio = rng.normal(size=2000).astype(np.float32)
+    bank = (rng.random((65, n_bands)) < density**3).astype(np.float32)
+    framing = {"frame_samples": 128, "hop_samples": 64}
+    assert_allclose(spectrogram(audio, bank=bank, **framing), spectrogram(audio, **framing) @ bank, rtol=1e-5)
