@@ -66,8 +66,7 @@ def test_the_messy_library_by_command(messy, cli, tmp_path):
     found = {r["path"]: "tagged" if r["written"] else r["status"] for r in results}
     expected = {str(root / entry["path"]): entry["expected"] for entry in entries if entry["audio"]}
     expected[str(root / "flac/latin-1 comment.flac")] = "tagged"  # its comment is kept byte for byte
-    blip = str(root / "signals/blip.mp3")  # how short is too short depends on the tagger
-    assert found == expected | {blip: found[blip]}
+    assert found == expected
     after = contents(root)
     for path, old in before.items():
         if found.get(str(path)) == "tagged":
