@@ -23,6 +23,7 @@ def main() -> None:
             trace["means"].append(posterior.m.copy())
             trace["covariances"].append(posterior.B / posterior.nu[:, None, None])
 
+    sys.modules["checkpoints"] = SimpleNamespace(onBatchComplete=checkpoint)  # bnpy imports its callbacks
     start = time.process_time()
     bnpy.run(
         data,
@@ -35,7 +36,7 @@ def main() -> None:
         nLap=int(passes),
         initname="randexamples",
         doSaveToDisk=False,
-        customFuncPath=SimpleNamespace(onBatchComplete=checkpoint),
+        customFuncPath="./checkpoints",
     )
     np.savez(taken, **trace)
 

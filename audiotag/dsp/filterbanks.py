@@ -24,12 +24,12 @@ def _bin_hz(rate_hz: int, fft_samples: int) -> FloatArray:
 
 
 def _htk_mel(hz: FloatArray | float) -> FloatArray:
-    return 2595 * np.log10(1 + np.asarray(hz) / 700)
+    return np.asarray(2595 * np.log10(1 + hz / 700))
 
 
 def interpolation_bank(positions: FloatArray, n_bands: int) -> FloatArray:
     """Shares each input between the two bands around its position, which counts in bands from 0."""
-    return np.maximum(1 - np.abs(positions[:, None] - np.arange(n_bands)), 0).astype(np.float32)
+    return np.asarray(np.maximum(1 - np.abs(positions[:, None] - np.arange(n_bands)), 0), np.float32)
 
 
 def lm_bank(*, rate_hz: int, fft_samples: int, n_bands: int) -> FloatArray:

@@ -8,8 +8,9 @@ def test_contract():
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from audiotag import registry
 from audiotag.testing.classifiers import check_classifier
@@ -21,7 +22,11 @@ from audiotag.testing.retrievers import check_retriever
 
 __all__ = ["check_plugin"]
 
-_MODEL_CHECKS = {"encoder": check_encoder, "classifier": check_classifier, "retriever": check_retriever}
+_MODEL_CHECKS: dict[str, Callable[[registry.Plugin[Any]], None]] = {
+    "encoder": check_encoder,
+    "classifier": check_classifier,
+    "retriever": check_retriever,
+}
 
 
 def check_plugin(

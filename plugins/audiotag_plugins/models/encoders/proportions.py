@@ -69,7 +69,8 @@ class StickBreaking(Dirichlet):
     @property
     def pseudocounts(self) -> FloatArray:
         _, _, log_taken, log_left = self._sticks()
-        return np.maximum(self.alpha * np.exp(log_taken + log_left.cumsum() - log_left), MIN_PSEUDOCOUNT)
+        weights = np.exp(log_taken + log_left.cumsum() - log_left)
+        return np.asarray(np.maximum(self.alpha * weights, MIN_PSEUDOCOUNT))
 
     def divergence(self) -> float:
         taken, left, log_taken, log_left = self._sticks()
