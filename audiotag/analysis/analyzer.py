@@ -73,7 +73,9 @@ class _Hear:
         except Skip as skip:
             return _Heard(request, skip=(skip.cause, skip.remedy))
         except FileError as error:
-            raise FileError(request.path, error.cause, error.remedy) from error
+            unseen = self.cache_file is None and not os.path.exists(request.absolute_path)
+            remedy = "the cluster's workers must see it at the same path" if unseen else error.remedy
+            raise FileError(request.path, error.cause, remedy) from error
 
     def _hear(self, request: _Request) -> _Heard:
         # The decoder loads only here, so a run that is answered from the cache never pays for it.

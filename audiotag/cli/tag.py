@@ -93,7 +93,7 @@ def command(
     model = load_tagger(tagger)
     names = dict(map(_renaming, config.added_to_configured(context, "rename", rename)))
     counts: collections.Counter[Outcome] = collections.Counter()
-    run_id = None
+    run_id, n_without_genre = None, 0
     with contextlib.ExitStack() as stack:
         results = tag(
             paths,
@@ -122,6 +122,7 @@ def command(
             for result in results:
                 counts[result.outcome] += 1
                 run_id = result.run or run_id
+                n_without_genre += result.status == "ok" and bool(result.tags) and not result.genres
                 show(result)
                 if page:
                     page.add(result)
@@ -134,6 +135,8 @@ def command(
         log.warning(f"no audio files in {', '.join(paths)}")
         return
     log.info(f"{tag_output.summary(counts, write_tags)} (tagger: {model.name})")
+    if n_without_genre and any(label.kind == "genre" for label in model.labels):
+        log.info(f"{output.counted(n_without_genre, 'file')} got tags but no genre, since none was clear.")
     if run_id:
         log.info(f"To take it back: audiotag undo {run_id}")
     elif counts["to write"]:

@@ -54,7 +54,7 @@ def test_json_lines_exit_codes_and_summary(tag, song):
     assert (by_name["a.flac"]["written"], by_name["silent.flac"]["reason"]) == (True, "silent")
     assert "4 files: 1 written, 0 unchanged, 0 unsure, 1 skipped, 2 failed (tagger: probe)" in result.stderr
     assert "audiotag undo 1" in result.stderr
-    tag("silent.flac", code=0)
+    assert "1 file got tags but no genre" in tag("silent.flac", "a.flac", song("b.flac", piano=0.8)).stderr
     tag(".", "--existing", "never", code=2)
 
 
