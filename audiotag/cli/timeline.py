@@ -93,7 +93,7 @@ def _show_timeline(result: Result, matches: Sequence[Match]) -> None:
 def _show_rows(result: Result, matches: Sequence[Match]) -> None:
     """A row for each excerpt; a query without a match gets one too."""
     for record in [match.to_json() for match in matches] or [{}]:
-        for sample in [{}, *record.get("other_samples", ())]:
+        for sample in [record, *record.get("other_samples", ())]:
             row = {"query": result.query, "status": result.status, **record, **sample}
             row["query_starts_s"] = " ".join(map(str, row.get("query_starts_s", ())))
             output.print_csv_row(row.get(column) for column in CSV_COLUMNS)

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from audiotag.plugin import FloatArray
 from audiotag_plugins.matching import catalogue as layout
 from audiotag_plugins.matching.alignments import Alignments
 from audiotag_plugins.matching.catalogue import Catalogue
-from audiotag_plugins.matching.peaks import Floats, to_hz
+from audiotag_plugins.matching.peaks import to_hz
 from audiotag_plugins.matching.triplets import (
     ANGLES,
     INTERVAL_STEP_CENTS,
@@ -47,16 +48,16 @@ class Probes:
     source: Ints  # index into triplets
     first: NDArray[np.uint32]
     last: NDArray[np.uint32]
-    promise: Floats  # log chance of finding the true triplet, up to a constant
+    promise: FloatArray  # log chance of finding the true triplet, up to a constant
 
 
 @dataclass(frozen=True)
 class _Hits:
     tick: Ints
-    query_s: Floats
-    cents: Floats
-    log2_speed: Floats
-    worth: Floats  # log odds of being true, up to a constant
+    query_s: FloatArray
+    cents: FloatArray
+    log2_speed: FloatArray
+    worth: FloatArray  # log odds of being true, up to a constant
 
     def then(self, later: _Hits, delay_s: float) -> _Hits:
         return _Hits(
@@ -138,7 +139,7 @@ def propose(
 
 def _affordable(
     catalogue: Catalogue, probes: Probes, hits: int
-) -> tuple[Ints, NDArray[np.intp], NDArray[np.intp], Floats]:
+) -> tuple[Ints, NDArray[np.intp], NDArray[np.intp], FloatArray]:
     """Triplet, first posting, count and worth of the probes that promise most a posting, in time order.
 
     Crowded keys cost the most and say the least, so dropping them keeps large catalogues fast.
@@ -160,7 +161,7 @@ def _read(
     source: Ints,
     first: NDArray[np.intp],
     sizes: NDArray[np.intp],
-    worth: Floats,
+    worth: FloatArray,
 ) -> _Hits:
     """The postings of these probes that imply a possible speed."""
     index = layout.ranges(first, sizes)

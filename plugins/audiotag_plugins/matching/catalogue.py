@@ -19,7 +19,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from audiotag_plugins.matching.peaks import STORED_RANKS, Floats, Peaks
+from audiotag.plugin import FloatArray
+from audiotag_plugins.matching.peaks import STORED_RANKS, Peaks
 from audiotag_plugins.matching.triplets import MIN_SPAN_S, make_triplets, shape_key
 
 TRIPLET_RANKS, PARTNERS, REACH_S = 5, 4, 0.5
@@ -33,11 +34,11 @@ CLOCK_BITS, RANK_BITS, CENTS_BITS = 15, 4, 13
 MAX_TICKS = 1 << (32 - SPAN_BITS)
 
 
-def span_steps(log2_span_s: Floats) -> Floats:
+def span_steps(log2_span_s: FloatArray) -> FloatArray:
     return (log2_span_s - np.float32(np.log2(MIN_SPAN_S))) * SPAN_STEPS_PER_OCTAVE
 
 
-def _whole(values: Floats) -> NDArray[np.int32]:
+def _whole(values: FloatArray) -> NDArray[np.int32]:
     return np.rint(values).astype(np.int32)
 
 
@@ -76,7 +77,8 @@ def _postings(peaks: Peaks, start_s: float) -> NDArray[np.uint64]:
     code = key << PITCH_BITS | _whole(found.cents / PITCH_STEP_CENTS)
     tick = np.rint((found.time_s.astype(np.float64) + start_s) / TICK_S).astype(np.int64)
     place = tick << SPAN_BITS | _whole(span_steps(found.log2_span_s))
-    return (code.astype(np.uint64) << 32 | place.astype(np.uint64))[found.weakness <= MOST_WEAKNESS]
+    postings: NDArray[np.uint64] = code.astype(np.uint64) << 32 | place.astype(np.uint64)
+    return postings[found.weakness <= MOST_WEAKNESS]
 
 
 class Catalogue:
@@ -88,7 +90,7 @@ class Catalogue:
         self._peaks = np.asarray(arrays["peaks"])
         self._first_peak = np.asarray(arrays["first_peak"])
         self._first_block = np.asarray(arrays["first_block"]).astype(np.intp)
-        self.starts_s: NDArray[np.float64] = self._first_block * (BLOCK_MS / 1000)
+        self.starts_s: FloatArray = self._first_block * (BLOCK_MS / 1000)
         self.wanted = np.ones(len(self.starts_s) - 1, bool) if wanted is None else wanted
 
     def find(
@@ -140,7 +142,7 @@ class Catalogue:
         return sizes, Peaks(offset_ms.astype(np.float32) * np.float32(0.001), cents, rank)
 
 
-def _unpack(words: NDArray[np.uint32]) -> tuple[NDArray[np.int32], NDArray[np.int32], Floats]:
+def _unpack(words: NDArray[np.uint32]) -> tuple[NDArray[np.int32], NDArray[np.int32], FloatArray]:
     return (
         (words >> (RANK_BITS + CENTS_BITS)).view(np.int32),
         (words >> CENTS_BITS & (1 << RANK_BITS) - 1).view(np.int32),

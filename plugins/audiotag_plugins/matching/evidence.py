@@ -12,9 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from audiotag.plugin import FloatArray
 from audiotag_plugins.matching.alignments import Alignments, Doubles
 from audiotag_plugins.matching.catalogue import Catalogue
-from audiotag_plugins.matching.peaks import Floats, Peaks
+from audiotag_plugins.matching.peaks import Peaks
 from audiotag_plugins.matching.query_map import PEAK_ODDS, QueryMap
 
 GLANCE_S = 0.35
@@ -61,11 +62,11 @@ def _batches(found: Alignments, reach_s: float) -> Iterator[Alignments]:
 
 def _project(
     catalogue: Catalogue, found: Alignments, reach_s: float
-) -> tuple[NDArray[np.intp], Peaks, Floats, Floats]:
+) -> tuple[NDArray[np.intp], Peaks, FloatArray, FloatArray]:
     """The count of each alignment's peaks, those peaks, and their time and pitch in the query."""
     sizes, peaks = catalogue.peaks_near(found.original, found.original_s, reach_s)
 
-    def spread(values: Doubles) -> Floats:
+    def spread(values: Doubles) -> FloatArray:
         return np.repeat(values.astype(np.float32), sizes)
 
     time_s = spread(found.query_s) + peaks.time_s * spread(1 / found.speed)
@@ -97,7 +98,7 @@ def _weigh(catalogue: Catalogue, query: QueryMap, found: Alignments, focus: Focu
     kept = kept[(slot[kept] >= first[owner[kept]]) & (slot[kept] < last[owner[kept]])]
     weight, owner = (odds[kept] / (1 + odds[kept])) ** 2, owner[kept]
 
-    def total(values: Floats | float) -> Doubles:
+    def total(values: FloatArray | float) -> Doubles:
         return np.bincount(owner, weight * values, len(found)).astype(np.float64)
 
     # Weighted least squares of lateness on time, about the weighted mean time.
@@ -119,7 +120,7 @@ def _weigh(catalogue: Catalogue, query: QueryMap, found: Alignments, focus: Focu
 
 
 def _best_run(
-    evidence: Floats, cell: NDArray[np.intp], slots: int, count: int
+    evidence: FloatArray, cell: NDArray[np.intp], slots: int, count: int
 ) -> tuple[Doubles, NDArray[np.intp], NDArray[np.intp]]:
     """The largest sum over consecutive slots for each of `count` alignments, and its bounds."""
     gain, loss = (

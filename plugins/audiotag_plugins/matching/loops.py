@@ -7,6 +7,7 @@ other instruments cancel. Matching the average finds loops that are too quiet to
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from audiotag.dsp.spectrum import hann
 from audiotag.plugin import FloatArray
-from audiotag_plugins.matching.peaks import RATE_HZ, Floats
+from audiotag_plugins.matching.peaks import RATE_HZ
 
 SHORTEST_S, LONGEST_S = 0.75, 12.0
 BAND_HZ = (120.0, 4500.0)
@@ -30,7 +31,7 @@ LEAST_PRESENCE = 0.5  # of the loop's own level
 class Loop:
     """One period of audio that is heard again at each of `starts_s` in the query."""
 
-    audio: Floats
+    audio: FloatArray
     period_s: float
     starts_s: NDArray[np.float64]
 
@@ -49,7 +50,9 @@ def find_loops(query: FloatArray, span_s: tuple[float, float], count: int) -> li
     return loops
 
 
-def heard_again(query: FloatArray, loop: Loop, start_s: float, time_s: Floats, hz: Floats) -> list[float]:
+def heard_again(
+    query: FloatArray, loop: Loop, start_s: float, time_s: FloatArray, hz: FloatArray
+) -> list[float]:
     """Where the query plays the part of the loop that begins at `start_s`, the clearest first.
 
     The part is known by the phase and level of the loop at some moments and frequencies. Times in the
@@ -85,7 +88,7 @@ def _fft_size(samples: int) -> int:
     return next(unit * factor for factor in (4, 5, 6, 8) if unit * factor >= samples)
 
 
-def _whiten(audio: Floats) -> tuple[Floats, Floats]:
+def _whiten(audio: FloatArray) -> tuple[FloatArray, FloatArray]:
     """The audio with a pink spectrum, and the envelope of its autocorrelation (1 at lag 0)."""
     longest = min(round(LONGEST_S * RATE_HZ), len(audio) // 2)
     size = _fft_size(len(audio) + longest)
@@ -103,7 +106,7 @@ def _whiten(audio: Floats) -> tuple[Floats, Floats]:
     return white, envelope / max(envelope[0], np.float32(1e-30))
 
 
-def _periods(correlation: Floats, n_samples: int, count: int) -> list[float]:
+def _periods(correlation: FloatArray, n_samples: int, count: int) -> list[float]:
     """Pick up to `count` periods, in samples, that are not multiples of each other."""
     step = 64
     rows = correlation[: len(correlation) // step * step].reshape(-1, step)
@@ -113,7 +116,7 @@ def _periods(correlation: Floats, n_samples: int, count: int) -> list[float]:
     usable &= height > WEAKEST_CORRELATION
     lag, height = lag[usable], height[usable] / (1 - lag[usable] / n_samples)
     merit = height * (lag / RATE_HZ) ** -0.1
-    periods = []
+    periods: list[float] = []
     while len(periods) < count and merit.max(initial=0) > 0:
         best = lag[merit.argmax()]
         # Whatever repeats, repeats after two periods too; take the shortest that is nearly as clear.
@@ -133,13 +136,13 @@ def _is_multiple(lag: NDArray[np.intp], unit: float, slack: float = 6) -> NDArra
     return np.asarray(np.abs(lag - unit * np.rint(lag / unit)) <= slack)
 
 
-def _pieces(audio: Floats, starts: NDArray[np.intp], size: int) -> Floats:
+def _pieces(audio: FloatArray, starts: NDArray[np.intp], size: int) -> FloatArray:
     """(n_starts, size) cuts; what lies outside the audio is zero."""
     margin = size + FRAME_SAMPLES + JITTER_SAMPLES
     return sliding_window_view(np.pad(audio, margin), size)[starts + margin]
 
 
-def _align(white: Floats, period: float) -> NDArray[np.float64]:
+def _align(white: FloatArray, period: float) -> NDArray[np.float64]:
     """The exact start, in samples, of each period that holds the loop."""
     length = round(period)
     grid = np.rint(np.arange(0, len(white) - length / 2, period)).astype(np.intp)
@@ -147,7 +150,7 @@ def _align(white: Floats, period: float) -> NDArray[np.float64]:
     spectra = np.fft.rfft(_pieces(white, grid, length), size, norm="ortho")
     spectra /= np.linalg.norm(spectra, axis=1, keepdims=True) + np.float32(1e-20)
 
-    def best_lags(products: NDArray[np.complex64]) -> tuple[Floats, Floats]:
+    def best_lags(products: NDArray[np.complexfloating[Any, Any]]) -> tuple[FloatArray, FloatArray]:
         whole = np.fft.irfft(products, size)
         near = np.concatenate([whole[:, -JITTER_SAMPLES:], whole[:, : JITTER_SAMPLES + 1]], axis=1)
         best = near[:, 1:-1].argmax(axis=1) + 1
@@ -163,13 +166,13 @@ def _align(white: Floats, period: float) -> NDArray[np.float64]:
     return np.asarray((grid + lag.astype(np.float64))[holds])
 
 
-def _advance(samples: Floats, size: int) -> NDArray[np.complex64]:
+def _advance(samples: FloatArray, size: int) -> NDArray[np.complex64]:
     """(n, size // 2 + 1) factors that move each spectrum's signal earlier by `samples`."""
     phase = samples[:, None] * np.linspace(0, np.pi, size // 2 + 1, dtype=np.float32)
     return np.asarray(np.cos(phase) + 1j * np.sin(phase))
 
 
-def _average(audio: Floats, starts: NDArray[np.float64], period: float) -> Floats:
+def _average(audio: FloatArray, starts: NDArray[np.float64], period: float) -> FloatArray:
     """Average the repeats, trusting each where it strays least from the others."""
     whole = np.rint(starts).astype(np.intp)
     hop = FRAME_SAMPLES // 2

@@ -16,8 +16,6 @@ from numpy.typing import NDArray
 from audiotag.dsp.spectrum import frame, hann
 from audiotag.plugin import Feature, FloatArray
 
-Floats = NDArray[np.float32]
-
 RATE_HZ = 11_025
 WINDOW_SAMPLES = 1536
 HOP_SAMPLES = 128
@@ -44,8 +42,8 @@ BLOCK_FRAMES, MARGIN_FRAMES = 1024, 48
 class Peaks:
     """Peaks in time order. A peak's rank counts the stronger ones near it: 0 is the best."""
 
-    time_s: Floats
-    cents: Floats
+    time_s: FloatArray
+    cents: FloatArray
     rank: NDArray[np.int32]
 
     def __len__(self) -> int:
@@ -58,7 +56,7 @@ class Peaks:
         """Keep the peaks whose rank is under `ranks`."""
         return self[self.rank < ranks]
 
-    def to_rows(self) -> Floats:
+    def to_rows(self) -> FloatArray:
         """(n_peaks, 3): time in seconds, cents above 50 Hz, rank."""
         return np.column_stack([self.time_s, self.cents, self.rank]).astype(np.float32)
 
@@ -96,7 +94,7 @@ class PeaksFeature(Feature):
         return find_peaks(np.asarray(audio, np.float32), ranks=STORED_RANKS).to_rows()
 
 
-def to_hz(cents: Floats) -> Floats:
+def to_hz(cents: FloatArray) -> FloatArray:
     return np.asarray(ZERO_CENTS_HZ * np.exp2(cents * np.float32(1 / 1200)))
 
 
@@ -109,12 +107,12 @@ class Spectrogram:
     """(n_frames, n_bins), in steps of 1 / SALIENCE_STEPS nepers. Frame n is centred on n * HOP_S."""
 
 
-def find_peaks(audio: Floats, *, ranks: int) -> Peaks:
+def find_peaks(audio: FloatArray, *, ranks: int) -> Peaks:
     """Mono audio at RATE_HZ -> its peaks of rank under `ranks`. Ignores a constant gain."""
     return _ranked([_maxima(*block) for block in _blocks(audio)]).best(ranks)
 
 
-def analyse(audio: Floats, *, ranks: int) -> Spectrogram:
+def analyse(audio: FloatArray, *, ranks: int) -> Spectrogram:
     """As `find_peaks`, but also keeps the salience from which the peaks were picked."""
     maxima, steps = [], []
     for level, salience, own, first in _blocks(audio):
@@ -123,7 +121,7 @@ def analyse(audio: Floats, *, ranks: int) -> Spectrogram:
     return Spectrogram(_ranked(maxima).best(ranks), np.concatenate(steps))
 
 
-def _blocks(audio: Floats) -> Iterator[tuple[Floats, Floats, slice, int]]:
+def _blocks(audio: FloatArray) -> Iterator[tuple[FloatArray, FloatArray, slice, int]]:
     """Overlapping blocks of frames: level, salience, the rows that are not margin, the first's number."""
     rms = max(float(audio.std()) if len(audio) else 0.0, SILENCE_RMS)
     taper = hann(WINDOW_SAMPLES) / np.float32(rms * np.sqrt(WINDOW_SAMPLES))
@@ -134,13 +132,13 @@ def _blocks(audio: Floats) -> Iterator[tuple[Floats, Floats, slice, int]]:
         yield level, _salience(level), slice(start - first, start - first + BLOCK_FRAMES), first
 
 
-def _ranked(blocks: Sequence[Floats]) -> Peaks:
+def _ranked(blocks: Sequence[FloatArray]) -> Peaks:
     maxima = np.concatenate(blocks)
     time_s, cents, strength = np.ascontiguousarray(maxima[np.argsort(maxima[:, 0], kind="stable")].T)
     return Peaks(time_s, cents, _rank(time_s, cents, strength))
 
 
-def _log_spectrogram(frames: FloatArray, taper: FloatArray) -> Floats:
+def _log_spectrogram(frames: FloatArray, taper: FloatArray) -> FloatArray:
     """-> (n_frames, N_BINS) in nepers, lightly smoothed over time."""
     magnitude = np.empty((len(frames), N_BINS), np.float32)
     for start in range(0, len(frames), 32):  # few enough to stay in the processor's cache
@@ -151,13 +149,13 @@ def _log_spectrogram(frames: FloatArray, taper: FloatArray) -> Floats:
     return np.asarray(np.log(pairs[1:] + pairs[:-1] + np.float32(4 * FLOOR / WINDOW_SAMPLES)))
 
 
-def moving_mean(values: Floats, width: int) -> Floats:
+def moving_mean(values: FloatArray, width: int) -> FloatArray:
     """Mean of `width` (odd) neighbouring rows, mirrored at the ends."""
     total = np.pad(values, ((width // 2 + 1, width // 2), (0, 0)), "symmetric").cumsum(axis=0)
     return np.asarray((total[width:] - total[:-width]) / width)
 
 
-def _salience(level: Floats) -> Floats:
+def _salience(level: FloatArray) -> FloatArray:
     """Height above the local background, less part of what has just been sounding."""
     n_frames, n_bins = level.shape
     whole = np.pad(level, ((0, -n_frames % COARSE), (0, 0)), "edge")
@@ -179,13 +177,13 @@ def _salience(level: Floats) -> Floats:
     return height
 
 
-def _vertex(before: Floats, at: Floats, after: Floats, limit: float) -> Floats:
+def _vertex(before: FloatArray, at: FloatArray, after: FloatArray, limit: float) -> FloatArray:
     """Offset of the top of the parabola through three evenly spaced values."""
     curvature = np.maximum(2 * at - before - after, 1e-6)
     return np.asarray(np.clip(0.5 * (after - before) / curvature, -limit, limit))
 
 
-def _maxima(level: Floats, salience: Floats, own: slice, first: int) -> Floats:
+def _maxima(level: FloatArray, salience: FloatArray, own: slice, first: int) -> FloatArray:
     """-> (n_maxima, 3): time, cents and strength of each maximum over ±4 frames and ±2 bins."""
     salience = np.pad(salience, ((4, 4), (0, 0)), constant_values=-1)
     low, high = int(np.ceil(LOWEST_HZ / BIN_HZ)), int(HIGHEST_HZ / BIN_HZ)
@@ -205,7 +203,7 @@ def _maxima(level: Floats, salience: Floats, own: slice, first: int) -> Floats:
     return np.column_stack([time_s, 1200 * np.log2(hz / ZERO_CENTS_HZ), strength]).astype(np.float32)
 
 
-def _rank(time_s: Floats, cents: Floats, strength: Floats) -> NDArray[np.int32]:
+def _rank(time_s: FloatArray, cents: FloatArray, strength: FloatArray) -> NDArray[np.int32]:
     """Count the stronger peaks within RANK_REACH_S and RANK_REACH_CENTS of each."""
     later = np.searchsorted(time_s, time_s + RANK_REACH_S) - np.arange(len(time_s)) - 1
     later = later.astype(np.int16)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from audiotag.plugin import FloatArray
 from audiotag_plugins.matching.peaks import (
     BIN_HZ,
     HOP_S,
     N_BINS,
     SALIENCE_STEPS,
-    Floats,
     Peaks,
     Spectrogram,
     moving_mean,
@@ -35,7 +35,7 @@ ROW_FRAMES, ROW_STEP, ROW_BLOCK = 90, 3, 900
 USUAL_RATIO, ROW_POWER = 0.85, 1.6
 
 
-def _column(hz: Floats) -> Floats:
+def _column(hz: FloatArray) -> FloatArray:
     return np.asarray(COLUMNS_PER_NEPER * np.arcsinh(hz / KNEE_HZ))
 
 
@@ -72,7 +72,7 @@ class QueryMap:
         self._rows = int(self.duration_s / CELL_S) + 2 * CELL_REACH + 3
         self._raster = self._paint()
 
-    def _cell(self, time_s: Floats, cents: Floats) -> NDArray[np.int32]:
+    def _cell(self, time_s: FloatArray, cents: FloatArray) -> NDArray[np.int32]:
         row = np.clip(time_s * (1 / CELL_S) + (CELL_REACH + 1), 0, self._rows - 1).astype(np.int32)
         return row * COLUMNS + COLUMN_OF_CENTS.take(cents.astype(np.int32), mode="clip")
 
@@ -93,18 +93,18 @@ class QueryMap:
             np.maximum.at(raster, (cell + step * COLUMNS + sideways).ravel(), entry.ravel())
         return raster
 
-    def nearest(self, time_s: Floats, cents: Floats) -> NDArray[np.intp]:
+    def nearest(self, time_s: FloatArray, cents: FloatArray) -> NDArray[np.intp]:
         """Indices into `time_s`, `cents`, `error_cents2` and `rarity`."""
         entry = self._raster.take(self._cell(time_s, cents))
         return (entry & (1 << INDEX_BITS) - 1).astype(np.intp)
 
-    def log_ratio(self, time_s: Floats, cents: Floats) -> Floats:
+    def log_ratio(self, time_s: FloatArray, cents: FloatArray) -> FloatArray:
         """The evidence that the salience alone gives to a peak of the original at each place."""
         row = np.clip(time_s * (1 / HOP_S) + 1.5, 0, len(self._log_ratio) - 1).astype(np.int32)
         cell = row * N_BINS + BIN_OF_CENTS.take(cents.astype(np.int32), mode="clip")
-        return self._log_ratio.take(cell) * np.float32(1 / SALIENCE_STEPS)
+        return np.asarray(self._log_ratio.take(cell) * np.float32(1 / SALIENCE_STEPS))
 
-    def rough_evidence(self, time_s: Floats, cents: Floats) -> Floats:
+    def rough_evidence(self, time_s: FloatArray, cents: FloatArray) -> FloatArray:
         """The evidence of salience and peaks together, as exact as a cell."""
         grade = self._raster.take(self._cell(time_s, cents)) >> INDEX_BITS
         return np.asarray(ROUGH_OF_GRADE.take(grade) + self.log_ratio(time_s, cents))
@@ -128,7 +128,7 @@ def _log_ratios(salience: NDArray[np.int8]) -> NDArray[np.int8]:
     return evidence
 
 
-def _chance_density(peaks: Peaks, hz: Floats) -> Floats:
+def _chance_density(peaks: Peaks, hz: FloatArray) -> FloatArray:
     """Per second and hertz, how often a peak as good as each turns up where it does.
 
     Held notes put peaks in a row and drum hits put them in a column, so those count for less.

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from audiotag_plugins.matching.peaks import Floats, Peaks
+from audiotag.plugin import FloatArray
+from audiotag_plugins.matching.peaks import Peaks
 
 Ints = NDArray[np.int32]
 
@@ -29,18 +30,18 @@ ANGLES = 64
 class Triplets:
     """One entry a triplet. `low`, `high` and `angle` are the shape, in fractional key steps."""
 
-    time_s: Floats  # of the anchor
-    cents: Floats  # of the top peak, whose pitch is the most precise
-    log2_span_s: Floats
-    low: Floats
-    high: Floats
-    angle: Floats
+    time_s: FloatArray  # of the anchor
+    cents: FloatArray  # of the top peak, whose pitch is the most precise
+    log2_span_s: FloatArray
+    low: FloatArray
+    high: FloatArray
+    angle: FloatArray
     weakness: Ints  # the sum of the three ranks
 
 
 def shape_key(low: Ints, high: Ints, angle: Ints) -> Ints:
     """Whole key steps, `low` <= `high` -> a number under 2**20."""
-    return (((high * (high + 1)) >> 1) + low) * ANGLES + (angle & (ANGLES - 1))
+    return np.asarray((((high * (high + 1)) >> 1) + low) * ANGLES + (angle & (ANGLES - 1)))
 
 
 def make_triplets(
