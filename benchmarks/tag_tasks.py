@@ -16,6 +16,7 @@ from audiotag.learning.metrics import Predictions, across_folds
 MIN_TRACKS = 20
 COLUMNS = {"genres": "genre", "moods": "tags"}
 SCORES = (("presence", "roc_auc"), ("presence", "pr_auc"), ("presence", "error_rate"))
+SCORES += (("presence", "answered"), ("presence", "precision"))
 SCORES += (("frequency", "cross_entropy"), ("frequency", "roc_auc"))
 
 
@@ -29,8 +30,9 @@ def prior_scores(folds: list[Predictions]) -> dict[str, float]:
 
 
 def print_row(title: str, feature: str, scores: dict[str, dict[str, float]]) -> None:
-    cells = (f"{scores[task][name]:.3f} ± {scores[task][f'{name}_std']:.3f}" for task, name in SCORES)
-    print(f"| {title} | {feature} | {' | '.join(cells)} |", flush=True)
+    cells = (f"{scores[task][name]:.3f}".replace("nan", "-") for task, name in SCORES)
+    spread = scores["presence"]["roc_auc_std"]
+    print(f"| {title} | {feature} | {' | '.join(cells)} | {spread:.3f} |", flush=True)
 
 
 def main() -> None:
@@ -41,8 +43,9 @@ def main() -> None:
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
 
-    print(f"| Labels | Feature | {' | '.join(f'{task} {name}' for task, name in SCORES)} |")
-    print("|---" * (2 + len(SCORES)) + "|")
+    columns = (f"{task} {name}" for task, name in SCORES)
+    print(f"| Labels | Feature | {' | '.join(columns)} | presence roc_auc_std |")
+    print("|---" * (3 + len(SCORES)) + "|")
     for group, column in COLUMNS.items():
         for feature in arguments.features:
             results = {

@@ -25,10 +25,9 @@ def log_odds(probabilities: FloatArray) -> FloatArray:
     return np.log(clipped / (1 - clipped))
 
 
-def cross_entropy(probabilities: FloatArray, targets: FloatArray, kind: TargetKind) -> FloatArray:
-    """In nats a row: (n_labels,) for "presence", whose labels are independent; otherwise (1,)."""
+def cross_entropy(probabilities: FloatArray, targets: FloatArray, kind: TargetKind) -> float:
+    """In nats a row; for "presence", summed over the labels."""
     terms = targets * np.log(np.maximum(probabilities, MIN_PROBABILITY))
     if kind == "presence":
         terms += (1 - targets) * np.log(np.maximum(1 - probabilities, MIN_PROBABILITY))
-    by_label: FloatArray = -terms.mean(axis=0, dtype=np.float64)
-    return by_label if kind == "presence" else by_label.sum(keepdims=True)
+    return -float(terms.sum(dtype=np.float64)) / len(targets)

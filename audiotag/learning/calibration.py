@@ -17,6 +17,8 @@ NEVER = 2.0
 """A threshold that no probability reaches."""
 MIN_ACCEPTED = 4
 """Fewer accepted held-out tracks than this prove nothing."""
+TAG_DOUBT = 1.0
+"""In standard errors. Of many tags, some reach the wanted precision on a few tracks by luck."""
 SCALES = np.geomspace(1 / 64, 16, 81, dtype=np.float32)
 PRIOR_TRACKS = 2.0
 """How firmly a rare tag's curve is held to the classifier's own scale."""
@@ -44,7 +46,7 @@ def calibrate(scores: FloatArray, targets: FloatArray, kind: TargetKind) -> Cali
     if kind == "presence":
         return _fit_sigmoids(scores.astype(np.float64), targets)
     soft = (targets * n_tracks + 1 / n_scores) / (n_tracks + 1)
-    losses = [probability.cross_entropy(Calibration(k).apply(scores, kind), soft, kind)[0] for k in SCALES]
+    losses = [probability.cross_entropy(Calibration(k).apply(scores, kind), soft, kind) for k in SCALES]
     return Calibration(float(SCALES[np.argmin(losses)]))
 
 
@@ -70,13 +72,19 @@ def _fit_sigmoids(scores: FloatArray, targets: FloatArray) -> Calibration:
     return Calibration(scale.astype(np.float32), (level - scale * centre).astype(np.float32))
 
 
-def lowest_threshold(probabilities: FloatArray, right: BoolArray, precision: float, floor: float) -> float:
-    """The lowest threshold, `floor` or more, from which `precision` of the answers are right; else NEVER."""
+def lowest_threshold(
+    probabilities: FloatArray, right: BoolArray, precision: float, floor: float, doubt: float = 0.0
+) -> float:
+    """The lowest threshold, `floor` or more, from which `precision` of the answers are right; else NEVER.
+
+    The count of right answers must exceed that share by `doubt` standard errors.
+    """
     order = np.argsort(-probabilities)
     order = order[probabilities[order] >= floor]
     ranked, n_accepted = probabilities[order], np.arange(1, len(order) + 1)
     cut_possible = np.diff(ranked, append=-1) < 0
-    good = cut_possible & (n_accepted >= MIN_ACCEPTED) & (np.cumsum(right[order]) >= precision * n_accepted)
+    needed = precision * n_accepted + doubt * np.sqrt(precision * (1 - precision) * n_accepted)
+    good = cut_possible & (n_accepted >= MIN_ACCEPTED) & (np.cumsum(right[order]) >= needed)
     if not good.any():
         return NEVER
     return floor if good[-1] and floor else float(ranked[good][-1])
@@ -92,4 +100,4 @@ def choose_thresholds(probabilities: FloatArray, targets: FloatArray, kind: Targ
         right = probabilities.argmax(axis=1) == targets.argmax(axis=1)
         return [lowest_threshold(probabilities.max(axis=1), right, precision, floor)] * targets.shape[1]
     pairs = zip(probabilities.T, targets.T > 0, strict=True)
-    return [lowest_threshold(column, right, precision, floor) for column, right in pairs]
+    return [lowest_threshold(column, right, precision, floor, TAG_DOUBT) for column, right in pairs]

@@ -86,8 +86,9 @@ class Predictions:
             scores["accuracy"] = _share(np.trace(self.confusion()), len(self.targets))
         else:
             if self.kind == "frequency":
-                loss = probability.cross_entropy(self.probabilities, self.targets, self.kind)
-                scores["cross_entropy"] = float(loss[0])
+                scores["cross_entropy"] = probability.cross_entropy(
+                    self.probabilities, self.targets, self.kind
+                )
             by_label = self.by_label()
             for name in ("roc_auc", "pr_auc", "error_rate"):
                 if name in by_label[0]:

@@ -14,6 +14,8 @@ N_FOLDS = {"10fold": 10, "artist": 5}
 """The splits that every dataset has."""
 MIN_HELD_OUT_TRACKS = 100
 """A small dataset is fitted again, holding out other tracks, until about this many have been scored."""
+MIN_HELD_OUT_TRACKS_FOR_TAGS = 400
+"""More, because each tag is calibrated on its own few tracks."""
 MIN_ARTISTS_PER_LABEL = 3
 GUESTS = re.compile(r"[\s(\[]+(?:feat\.?|ft\.|featuring)\s.*", re.IGNORECASE)
 
@@ -88,13 +90,15 @@ def hold_out(targets: FloatArray, links: Links, rng: np.random.Generator) -> lis
     groups = find_groups(*links)
     if np.median([len(set(groups[column > 0])) for column in targets.T]) < MIN_ARTISTS_PER_LABEL:
         groups = find_groups(links.audio_ids)
+    single_labels = (np.count_nonzero(targets, axis=1) == 1).all()
+    wanted = MIN_HELD_OUT_TRACKS if single_labels else MIN_HELD_OUT_TRACKS_FOR_TAGS
     masks: list[BoolArray] = []
     for mask in deal_folds(targets, groups, int(np.clip(len(targets) // MIN_HELD_OUT_TRACKS, 5, 9)), rng):
         lost = ~targets[~mask].any(axis=0)
         mask &= ~np.isin(groups, groups[targets[:, lost].any(axis=1)])
         if mask.any() and not mask.all():
             masks.append(mask)
-        if sum(map(np.count_nonzero, masks)) >= 0.8 * MIN_HELD_OUT_TRACKS:
+        if sum(map(np.count_nonzero, masks)) >= 0.8 * wanted:
             break
     if not masks:
         raise AudiotagError("too few different tracks to hold any out; add more to each label")

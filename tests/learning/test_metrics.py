@@ -96,6 +96,14 @@ def test_the_threshold_keeps_its_promise_on_new_tracks():
     assert accepted.any(axis=1).mean() > 0.25
 
 
+def test_luck_rarely_lets_a_weak_tag_through():
+    rng = np.random.default_rng(0)
+    probabilities = np.tile(np.linspace(0.9, 0.5, 30)[:, None], 400)
+    for true_precision, least, most in [(0.55, 0, 0.15), (0.95, 0.9, 1)]:
+        targets = (rng.random(probabilities.shape) < true_precision).astype(np.float32)
+        assert least <= np.mean(np.array(choose_thresholds(probabilities, targets, "presence")) <= 1) <= most
+
+
 def test_a_label_that_is_never_right_enough_is_never_accepted():
     probabilities = np.linspace(1, 0, 40)
     assert lowest_threshold(probabilities, np.arange(40) % 2 == 0, 0.8, 0.5) == NEVER

@@ -217,7 +217,7 @@ def mixtures(tmp_path_factory, write_audio, band_noise):
     lines = ["path,mood,count"]
     for number in range(48):
         present = [["Low"], ["High"], ["Low", "High"], []][number % 4]
-        write_audio(folder / f"{number}.wav", band_noise([*present, "Middle"], number, seconds=1.5))
+        write_audio(folder / f"{number}.wav", band_noise([*present, "Middle"], number))
         lines += [f"{number}.wav,{name},{3 if name == 'Low' else 1}" for name in present] or [
             f"{number}.wav,,0"
         ]

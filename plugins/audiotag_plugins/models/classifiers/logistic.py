@@ -1,7 +1,7 @@
 """Logistic regression after Bergstra, Mandel and Eck (2010): small gradient steps, stopped early.
 
-One softmax learns single labels and tag frequencies; tag presence gets an independent model for each tag,
-each with its own stopping point. Rows are read a minibatch at a time, so they may stay on disk.
+One softmax learns single labels and tag frequencies; tag presence gets an independent model for each tag.
+Rows are read a minibatch at a time, so they may stay on disk.
 """
 
 import functools
@@ -57,9 +57,9 @@ class Logistic(Classifier):
         state = scaling.fold(best[:-1], best[-1])
         scores = np.concatenate([self.score(state, data.rows[part]) for part in chunks(data.rows, held_out)])
         if self.refit and data.final and len(data.targets) <= MAX_REFIT_TRACKS:
-            descent = self._descend(data, np.arange(len(data.rows)), scaling, rng)
-            for number, model in enumerate(islice(descent, best_round.max() + 1)):
-                best[:, best_round == number] = model[:, best_round == number]
+            best = next(
+                islice(self._descend(data, np.arange(len(data.rows)), scaling, rng), best_round, None)
+            )
             state = scaling.fold(best[:-1], best[-1])
         return Fit(state, scores)
 
@@ -69,23 +69,22 @@ class Logistic(Classifier):
 
     def _stop_early(
         self, descent: Iterator[FloatArray], data: TrainingSet, centres: FloatArray
-    ) -> tuple[FloatArray, IntArray]:
-        """-> the model with the least loss on the held-out tracks' `centres`, and each label's round."""
+    ) -> tuple[FloatArray, int]:
+        """-> the model with the least loss on the held-out tracks' `centres`, and its round."""
         targets = data.targets[data.held_out]
-        n_labels = targets.shape[1]
-        best = np.zeros((centres.shape[1] + 1, n_labels), np.float32)
-        best_round, best_loss = np.zeros(n_labels, int), np.full(n_labels, np.inf)
-        history: list[float] = []
+        least_losses: list[float] = []
         for number, model in enumerate(islice(descent, self.rounds)):
             predicted = probability.from_scores(centres @ model[:-1] + model[-1], data.kind)
             loss = probability.cross_entropy(predicted, targets, data.kind)
-            better = loss < best_loss
-            best[:, better], best_round[better] = model[:, better], number
-            best_loss = np.minimum(best_loss, loss)
-            history.append(best_loss.sum())
-            if number >= PATIENCE_ROUNDS and history[-1 - PATIENCE_ROUNDS] - history[-1] < MIN_GAIN_NATS:
+            if not least_losses or loss < least_losses[-1]:
+                best = model, number
+            least_losses.append(min([loss, *least_losses[-1:]]))
+            if (
+                number >= PATIENCE_ROUNDS
+                and least_losses[-1 - PATIENCE_ROUNDS] - least_losses[-1] < MIN_GAIN_NATS
+            ):
                 break
-        return best, best_round
+        return best
 
     def _descend(
         self, data: TrainingSet, chosen: IntArray, scaling: Scaling, rng: np.random.Generator

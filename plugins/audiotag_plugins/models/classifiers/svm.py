@@ -90,7 +90,7 @@ class Svm(Classifier):
         votes = mean_by_track(self.score(state, data.rows[held_out]), data.track_of_row[held_out])
         predictions = (probability.from_scores(votes * scale, data.kind) for scale in SCORE_SCALES)
         targets = data.targets[data.held_out]
-        return min(float(probability.cross_entropy(p, targets, data.kind).sum()) for p in predictions)
+        return min(probability.cross_entropy(p, targets, data.kind) for p in predictions)
 
 
 def _check_size(data: TrainingSet) -> None:
