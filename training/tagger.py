@@ -1,6 +1,8 @@
 """Stage 5: fit the default tagger on the built-in network, and print the model card's tables."""
 
 import argparse
+from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -19,16 +21,16 @@ from .fitting import Fitted, Heard
 from .labelled import Labelled, labelled_clips
 
 
-def refine(items: list[Labelled], teachers: Path, work: Path) -> None:
-    for genre, meaning in words.REFINED.items():
-        kin = [
-            item
-            for item in items
-            if genre not in item.genres and set(item.genres) & set(words.FAMILY_OF[genre])
-        ]
-        logits = hearing.teacher_logits(teachers, [item.clip for item in kin], work)
-        for item, meant in zip(kin, fitting.teachers_mean(logits, *meaning)[1], strict=True):
-            item.genres += [genre] * bool(meant)
+def refined(heard: Heard, teachers: Path, work: Path) -> Heard:
+    """With the genres that the teachers add. They hear only the clips that the network finds plausible."""
+    items = [replace(item, genres=[*item.genres]) for item in heard.items]
+    for genre, (neighbours, output, meant_from) in words.REFINED.items():
+        _, plausible = fitting.teachers_mean(heard.rows[:, fitting.GUESSED_TAGS], output, meant_from / 3)
+        asked = [i for i in compress(items, plausible) if neighbours & {*i.genres} and genre not in i.genres]
+        logits = hearing.teacher_logits(teachers, [item.clip for item in asked], work)
+        for item in compress(asked, fitting.teachers_mean(logits, output, meant_from)[1]):
+            item.genres.append(genre)
+    return Heard(items, heard.rows)
 
 
 def print_first_genre(heard: Heard, genres: list[Fitted]) -> None:
@@ -89,7 +91,6 @@ def main() -> None:
     args = parser.parse_args()
     feature = registry.feature("convnet")
     items = labelled_clips(args.music, args.gtzan)
-    refine(items, args.teachers, args.work)
     clips = [item.clip for item in items]
     heard = Heard(items, hearing.network_means(feature.impl, clips, args.work))
     eligible = set(without_gtzan_artists(clips, args.gtzan))
@@ -99,7 +100,7 @@ def main() -> None:
     logits = hearing.teacher_logits(args.teachers, [item.clip for item in unseen.items], args.work)
 
     with_genres = heard.where(lambda item: item.genres)
-    genres = fitting.fit_genres(with_genres)
+    genres = fitting.fit_genres(refined(with_genres, args.teachers, args.work))
     fitted = [
         *genres,
         *fitting.fit_voices(heard.where(lambda item: item.voice)),

@@ -13,8 +13,13 @@ FAMILIES = [
 GENRES = [genre for family in FAMILIES for genre in family]
 FAMILY_OF = {genre: family for family in FAMILIES for genre in family}
 PARENT = dict.fromkeys(("House", "Techno", "Trance", "Drum & Bass"), "Electronic")
-# Few artists play nothing but funk, so the teachers point it out within its family: (output, probability).
-REFINED = {"Funk": ("MSD:funk", 0.2)}
+# These genres come and go within an artist's work, so the teachers point them out among their
+# neighbours: the neighbours, the teachers' output, and the probability from which they mean it.
+REFINED = {
+    "Funk": ({"Soul", "R&B", "Disco"}, "MSD:funk", 0.2),
+    "Soul": ({"R&B", "Funk", "Disco", "Blues", "Pop"}, "MSD:soul", 0.2),
+    "Folk": ({"Country", "Indie", "Rock", "Pop"}, "MSD:folk", 0.2),
+}
 # Learnt from a single source, so its held-out precision flatters it.
 GENRE_FLOORS = {"Lo-Fi": 0.85}
 

@@ -84,7 +84,7 @@ class Convnet(Feature):
 
     @cached_property
     def size(self) -> int:
-        return self._hear(np.zeros(self.window_samples, np.float32)).shape[1]
+        return len(self._hear(np.zeros(self.window_samples, np.float32))[0])
 
     def _hear(self, window: FloatArray) -> FloatArray:
         power = mel.mel_power(window, self.rate_hz)
