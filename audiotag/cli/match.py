@@ -1,5 +1,7 @@
 """`audiotag match`."""
 
+import contextlib
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +10,7 @@ import typer
 from audiotag.cli import output
 from audiotag.cli.common import Cluster, Features, Format, FormatOption, Jobs, Models, Report
 from audiotag.errors import FileError, Skip, UsageError, log
+from audiotag.plugin import no_progress
 
 
 def command(
@@ -77,17 +80,20 @@ def command(
         )
 
     results, clips = [], 0
-    with (
-        output.progress() as progress,
-        Matcher(index, method, jobs=jobs, cluster=cluster, progress=progress) as matcher,
-    ):
-        failed = any([_tell(problem, "not indexed: ") for problem in matcher.problems])  # noqa: C419
+    with contextlib.ExitStack() as stack:
+        with output.progress() as progress:
+            matcher = stack.enter_context(
+                Matcher(index, method, jobs=jobs, cluster=cluster, progress=progress)
+            )
+        failed = sum(_tell(problem, "not indexed: ") for problem in matcher.problems)
+        # On a terminal the results are their own progress, and a bar would run through them.
+        progress = no_progress if sys.stdout.isatty() else stack.enter_context(output.progress())
         if format is Format.CSV:
             output.print_csv_row(timeline.CSV_COLUMNS)
-        for result in matcher.search(listed, top or DEFAULT_TOP):
+        for result in matcher.search(listed, top or DEFAULT_TOP, progress):
             results.append(result)
             if result.problem:
-                failed |= _tell(result.problem)
+                failed += _tell(result.problem)
             timeline.show(result, format, decides=decides, unconvincing=top is not None)
             if export and result.found:
                 from audiotag.matching.clips import export_clips
@@ -95,7 +101,7 @@ def command(
                 try:
                     clips += len(export_clips(result, export))
                 except FileError as error:
-                    failed |= _tell(error)
+                    failed += _tell(error)
     if export:
         log.info(f"{output.counted(clips, 'clip')} in {export}")
     if playlist:

@@ -94,7 +94,8 @@ def export_clips(result: Result, folder: Path) -> list[Path]:
 
 
 def _short_stem(path: str) -> str:
-    return Path(path).stem.encode(errors="replace")[:NAME_BYTES].decode(errors="ignore")
+    printable = "".join(letter if letter.isprintable() else "_" for letter in Path(path).stem)
+    return printable.encode()[:NAME_BYTES].decode(errors="ignore")
 
 
 def _write_under_free_number(folder: Path, stem: str, clips: dict[str, bytes]) -> list[Path]:

@@ -77,7 +77,7 @@ def evaluate_matching(
             folds = list(islice(ranked, max_folds))
     else:
         with Matcher(originals, method, jobs=jobs, cluster=cluster, progress=progress) as matcher:
-            results = list(matcher.search(truth, top=len(originals)))
+            results = list(matcher.search(truth, len(originals), progress))
         for problem in matcher.problems + [result.problem for result in results if result.problem]:
             _warn(problem)
         folds = [{result.query: result.matches for result in results}]

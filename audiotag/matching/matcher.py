@@ -114,7 +114,6 @@ class Matcher:
         progress: Progress = no_progress,
     ) -> None:
         method = method or Method.build()
-        self._progress = progress
         subject, files, self.problems = _list_originals(originals)
         with contextlib.ExitStack() as stack:
             self._analyzer = stack.enter_context(Analyzer(method.features, jobs, cluster))
@@ -135,7 +134,9 @@ class Matcher:
     def __exit__(self, *exception: object) -> None:
         self._open.close()
 
-    def search(self, queries: Iterable[str | FileError], top: int = DEFAULT_TOP) -> Iterator[Result]:
+    def search(
+        self, queries: Iterable[str | FileError], top: int = DEFAULT_TOP, progress: Progress = no_progress
+    ) -> Iterator[Result]:
         """One result for each query file, in order: the `top` best originals, and all confident ones."""
         if top < 1:
             raise UsageError(f"top must be at least 1, not {top}")
@@ -143,7 +144,7 @@ class Matcher:
         paths = [query for query in listed if isinstance(query, str)]
         answers = self._answers(paths, top)
         for done, query in enumerate(listed):
-            self._progress("Matching", done, len(listed))
+            progress("Matching", done, len(listed))
             answer = next(answers) if isinstance(query, str) else query
             yield Result(answer.path, problem=answer) if isinstance(answer, FileError) else answer
 
@@ -205,4 +206,4 @@ def match(
     with Matcher(index, method, jobs=jobs, cluster=cluster, progress=progress) as matcher:
         for problem in matcher.problems:
             log.warning(f"not indexed: {problem}")
-        return list(matcher.search(listed, top))
+        return list(matcher.search(listed, top, progress))
