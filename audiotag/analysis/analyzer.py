@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 from audiotag.analysis.cache import Cache, Entry
 from audiotag.analysis.executors import open_executor
 from audiotag.analysis.listening import SHORT_TRACK_WINDOWS, Listening, Settled
+from audiotag.analysis.worker import heartbeat
 from audiotag.errors import FileError, Skip, describe
 from audiotag.plugin import Feature, FloatArray, Progress, no_progress
 from audiotag.registry import Plugin
@@ -84,7 +85,7 @@ class _Hear:
 
         listening = self.listening
         features = [feature.impl for feature in listening.features]
-        with Source(request.absolute_path) as source:
+        with Source(request.absolute_path, heartbeat) as source:
             extraction.check_duration(source, features)
             sampled = listening.in_windows and (
                 extraction.count_windows(source, features[0]) > SHORT_TRACK_WINDOWS

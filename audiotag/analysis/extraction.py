@@ -31,8 +31,12 @@ def is_audible(audio: FloatArray) -> bool:
     return bool(len(audio)) and max(float(audio.max()), -float(audio.min())) > SILENT_PEAK
 
 
+def _dtype(feature: Feature) -> str:
+    return "float16" if feature.sampled else "float32"
+
+
 def _frames(feature: Feature, audio: FloatArray) -> FloatArray:
-    frames: FloatArray = np.asarray(feature.extract(audio), "float16" if feature.sampled else "float32")
+    frames: FloatArray = np.asarray(feature.extract(audio), _dtype(feature))
     if frames.ndim != 2 or frames.shape[1] != feature.size or not np.isfinite(frames).all():
         raise ValueError(f"{type(feature).__name__} must return finite (n_frames, {feature.size}) values")
     heartbeat()
@@ -46,7 +50,8 @@ class _Stream:
         self.feature = feature
         self.n_samples = 0
         self._waiting: list[FloatArray] = []
-        self._frames: list[FloatArray] = []
+        # One buffer: small arrays, kept among freed blocks of audio, would fragment the heap by gigabytes.
+        self._frames = bytearray()
 
     def push(self, audio: FloatArray) -> None:
         self.n_samples += len(audio)
@@ -61,13 +66,15 @@ class _Stream:
             pieces = list(filter(is_audible, (audio[start : start + window] for start in starts)))
         else:
             pieces = [audio[: starts[-1] + window]]
-        self._frames += [_frames(self.feature, piece) for piece in pieces]
+        for piece in pieces:
+            self._frames += _frames(self.feature, piece).tobytes()
 
     def finish(self) -> FloatArray | None:
         if not self.feature.streams or self.n_samples < self.feature.window_samples:
             audio, self._waiting = np.concatenate(self._waiting), []
             return _frames(self.feature, audio)
-        return np.concatenate(self._frames) if self._frames else None
+        frames = np.frombuffer(self._frames, _dtype(self.feature)).reshape(-1, self.feature.size)
+        return frames if len(frames) else None
 
 
 def hear_whole(source: Source, features: Sequence[Feature]) -> list[Entry]:
@@ -101,7 +108,6 @@ def _audible_windows(source: Source, feature: Feature) -> Iterator[FloatArray]:
     for index in itertools.islice(spread(count_windows(source, feature)), MAX_WINDOWS_TRIED):
         start_s = index * feature.hop_samples / feature.rate_hz
         audio = source.window(start_s, feature.window_samples, feature.rate_hz)
-        heartbeat()
         if len(audio) == feature.window_samples and is_audible(audio):
             yield audio
 

@@ -9,7 +9,7 @@ import gc
 import hashlib
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 import av
@@ -27,6 +27,8 @@ LEAD_IN_S = 0.2
 SHORT_S = 36
 """A file that claims no more is measured by reading all its packets, which also yields its identity."""
 LONGEST_SEEK_S = 1e6
+SEEK_STEP_S = 1800
+HEARTBEAT_PACKETS = 500
 LONGEST_PACKET_S = 600
 SAMPLED_PLACES = 4
 SAMPLED_BYTES = 16_384
@@ -34,9 +36,10 @@ OGG_PAGE_BYTES = 65_307
 
 
 class Source:
-    """An open audio file. Use it in a `with` block."""
+    """An open audio file. Use it in a `with` block. `heartbeat` is called as long as reading gets on."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(self, path: str | os.PathLike[str], heartbeat: Callable[[], None] = lambda: None) -> None:
+        self._heartbeat = heartbeat
         self.path = os.fspath(path)
         self._open()
 
@@ -87,7 +90,10 @@ class Source:
         self._at_start = False
         # A file that is cut off or changes format midway ends there.
         with contextlib.suppress(av.FFmpegError, IndexError):
-            yield from self._container.demux(self._stream)
+            for count, packet in enumerate(self._container.demux(self._stream), 1):
+                if count % HEARTBEAT_PACKETS == 0:
+                    self._heartbeat()
+                yield packet
 
     def _ticks(self, packet: "av.Packet[av.AudioStream]") -> int:
         """An Ogg page that ends early gives its last packet a negative length, which wraps around."""
@@ -115,6 +121,10 @@ class Source:
     @functools.cached_property
     def _seekable_length_s(self) -> float | None:
         """Where the last packet ends; None if seeking cannot be relied on."""
+        # Seeking in an MP3 reads all that lies before, which can take minutes on a network drive.
+        for time_s in range(SEEK_STEP_S, int(min(self._claimed_s, LONGEST_SEEK_S)), SEEK_STEP_S):
+            self._seek(time_s)
+            self._heartbeat()
         if self._is_chained_ogg() or not (
             self._seek(max(0, self._claimed_s - 1)) or self._seek(LONGEST_SEEK_S)
         ):
