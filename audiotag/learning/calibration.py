@@ -73,7 +73,11 @@ def _fit_sigmoids(scores: FloatArray, targets: FloatArray) -> Calibration:
 
 
 def lowest_threshold(
-    probabilities: FloatArray, right: BoolArray, precision: float, floor: float, doubt: float = 0.0
+    probabilities: FloatArray,
+    right: BoolArray | FloatArray,
+    precision: float,
+    floor: float,
+    doubt: float = 0.0,
 ) -> float:
     """The lowest threshold, `floor` or more, from which `precision` of the answers are right; else NEVER.
 
@@ -99,5 +103,9 @@ def choose_thresholds(probabilities: FloatArray, targets: FloatArray, kind: Targ
     if kind == "label":
         right = probabilities.argmax(axis=1) == targets.argmax(axis=1)
         return [lowest_threshold(probabilities.max(axis=1), right, precision, floor)] * targets.shape[1]
-    pairs = zip(probabilities.T, targets.T > 0, strict=True)
-    return [lowest_threshold(column, right, precision, floor, TAG_DOUBT) for column, right in pairs]
+    thresholds = []
+    for column, true in zip(probabilities.T, targets.T > 0, strict=True):
+        # A tag's own calibrated probabilities must promise the precision too.
+        least = lowest_threshold(column, column, precision, floor) if kind == "presence" else floor
+        thresholds.append(lowest_threshold(column, true, precision, least, TAG_DOUBT))
+    return thresholds

@@ -14,6 +14,8 @@ from audiotag.registry import Plugin
 
 DEFAULT_FEATURES = ("convnet",)
 DEFAULT_CLASSIFIER = "logistic"
+DEFAULT_SEGMENT_S = 3.0
+"""When no part of the recipe is given: each of the network's frames is a row of its own."""
 CLASSIFIER_AFTER_ENCODER = "svm:kernel=linear"
 
 
@@ -33,6 +35,8 @@ class Recipe:
         segment: Segment = None,
     ) -> Recipe:
         """Each feature and model is `name` or `name:key=value,...`; one may be given without a list."""
+        if segment is None and not (features or models or summary):
+            segment = DEFAULT_SEGMENT_S
         built = [registry.feature(text) for text in _listed(features) or DEFAULT_FEATURES]
         if len({feature.key for feature in built}) < len(built):
             raise UsageError("the same feature is given twice")

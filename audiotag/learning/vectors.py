@@ -70,6 +70,8 @@ class Vectorizer:
     encoders: Sequence[Plugin[Encoder]] = ()
     states: Sequence[State] = ()
     """One for each encoder, after `fit`."""
+    frame_rates_hz: Sequence[float] = ()
+    """One for each feature, if there are segments. Kept here, since asking may start a feature's network."""
 
     @classmethod
     def build(
@@ -96,9 +98,9 @@ class Vectorizer:
             segment = "track" if None in usual else max(filter(None, usual))
         if segment != "track" and not 0 < segment < np.inf:
             raise UsageError(f"--segment must be a number of seconds above 0, or 'track', not {segment}")
-        built = cls(
-            features, [*texts] * (len(features) // len(texts)), None if segment == "track" else segment
-        )
+        built = cls(features, [*texts] * (len(features) // len(texts)))
+        if segment != "track":
+            built = replace(built, segment_s=segment, frame_rates_hz=[f.impl.frame_rate_hz for f in features])
         n_values = built._count_values()
         if n_values > MAX_ROW_VALUES:
             raise UsageError(
@@ -160,7 +162,9 @@ class Vectorizer:
             return [frames[None] for frames in track]
         fastest = max(range(len(track)), key=lambda index: len(track[index]))
         n_frames = len(track[fastest])
-        length = max(1, int(min(self.segment_s * self.features[fastest].impl.frame_rate_hz, n_frames)))
+        length = max(1, int(min(self.segment_s * self.frame_rates_hz[fastest], n_frames)))
+        if len(track) == 1:  # the usual case needs no copy
+            return [track[0][: n_frames - n_frames % length].reshape(-1, length, track[0].shape[1])]
         starts = np.arange(n_frames // length)[:, None] * length
         return [
             frames[starts * len(frames) // n_frames + np.arange(max(1, length * len(frames) // n_frames))]
@@ -174,13 +178,15 @@ class Vectorizer:
             "segment_s": self.segment_s,
             "encoders": [encoder.to_json() for encoder in self.encoders],
             "states": list(self.states),
+            **({"frame_rates_hz": list(self.frame_rates_hz)} if self.segment_s else {}),
         }
 
     @classmethod
     def from_json(cls, features: Sequence[Plugin[Feature]], saved: Mapping[str, Any]) -> Vectorizer:
         """The inverse of `to_json`."""
         encoders = [registry.rebuild("model", encoder) for encoder in saved["encoders"]]
-        return cls(features, saved["summaries"], saved["segment_s"], encoders, saved["states"])
+        rates_hz = saved["frame_rates_hz"] if saved["segment_s"] else ()
+        return cls(features, saved["summaries"], saved["segment_s"], encoders, saved["states"], rates_hz)
 
 
 def _encode(chain: Sequence[tuple[Plugin[Encoder], State]], tracks: Sequence[FloatArray]) -> FloatArray:

@@ -98,10 +98,15 @@ def test_the_threshold_keeps_its_promise_on_new_tracks():
 
 def test_luck_rarely_lets_a_weak_tag_through():
     rng = np.random.default_rng(0)
-    probabilities = np.tile(np.linspace(0.9, 0.5, 30)[:, None], 400)
+    probabilities = np.tile(np.linspace(0.99, 0.7, 30)[:, None], 400)
     for true_precision, least, most in [(0.55, 0, 0.15), (0.95, 0.9, 1)]:
         targets = (rng.random(probabilities.shape) < true_precision).astype(np.float32)
         assert least <= np.mean(np.array(choose_thresholds(probabilities, targets, "presence")) <= 1) <= most
+
+
+def test_a_tag_that_calibration_doubts_is_not_accepted_on_a_lucky_run():
+    probabilities = np.column_stack([np.linspace(0.7, 0.5, 5), np.linspace(0.99, 0.8, 5)])
+    assert choose_thresholds(probabilities, np.ones((5, 2)), "presence") == [NEVER, 0.5]
 
 
 def test_a_label_that_is_never_right_enough_is_never_accepted():

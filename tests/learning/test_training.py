@@ -3,6 +3,8 @@
 import csv
 import io
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -49,18 +51,29 @@ def test_a_saved_chain_labels_new_music(music, unheard, recipe):
     assert (result.split, result.scores["accuracy"], result.scores["precision"]) == ("all", 1, 1)
 
 
-def test_the_default_recipe_keeps_each_veto_but_those_against_its_own_sounds(
-    music, unheard, tmp_path, write_audio
-):
+def genres(results):
+    return [[genre["label"] for genre in result.to_json().get("genres", [])] for result in results]
+
+
+def test_the_default_recipe_embeds_its_network_and_is_not_vetoed_on_its_own_noises(music, unheard):
     training = audiotag.train("folder", music, jobs=1)
-    tagger = audiotag.load_tagger(training.path)
+    code = "import sys, audiotag; audiotag.load_tagger('folder'); assert 'onnxruntime' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)
     assert archive.read(training.path)["features"][0]["files"]
-    vetoes = {label.name for label in audiotag.load_tagger().labels if label.kind == "veto"}
-    assert {label.name for label in tagger.labels[3:]} == vetoes
-    write_audio(tmp_path / "tone.wav", 0.5 * np.sin(2 * np.pi * 1000 / 22_050 * np.arange(4 * 22_050)))
-    results = audiotag.tag([unheard / "Middle", tmp_path / "tone.wav"], tagger=tagger, threshold=0.34, jobs=1)
-    said = [[genre["label"] for genre in result.to_json().get("genres", [])] for result in results]
-    assert said == [["Middle"], ["Middle"], []]
+    assert genres(audiotag.tag([unheard / "Middle"], jobs=1)) == [[], []]
+    assert genres(audiotag.tag([unheard / "Middle"], tagger="folder", jobs=1)) == [["Middle"], ["Middle"]]
+
+
+def test_a_tagger_of_music_keeps_silent_on_noise(shared, unheard, tmp_path):
+    for genre in ("classical", "metal"):
+        (tmp_path / genre).mkdir()
+        for clip in sorted((shared / "gtzan" / "genres" / genre).iterdir())[::20]:
+            shutil.copy(clip, tmp_path / genre)
+    tagger = audiotag.train("folder", tmp_path, jobs=1).tagger
+    paths = [shared / "gtzan" / "genres" / "metal" / "metal.00050.mp3", unheard / "Middle"]
+    assert genres(audiotag.tag(paths, tagger=tagger, threshold=0.5, jobs=1)) == [["metal"], [], []]
+    unguarded = replace(tagger, heads=tagger.heads[:1])
+    assert all(genres(audiotag.tag(paths, tagger=unguarded, threshold=0.5, jobs=1)))
 
 
 def test_a_taken_name_gets_a_number(music):
