@@ -12,7 +12,7 @@ from audiotag.plugin import LabelKind
 from . import heads
 from . import vocabulary as words
 from .corpus import artist_key
-from .export import MSD_TAGS, MTT_TAGS
+from .export import MSD_TAGS, MTT_TAGS, NOT_MUSIC
 from .labelled import HUMAN_SOURCES, Labelled
 
 GUESSED_TAGS = slice(MSD_TAGS.start, MTT_TAGS.stop)
@@ -23,6 +23,7 @@ RELATED_IMPORTANCE = 0.5  # the sources often name only one of two close genres
 GENRE_FLOOR, RELATED_PRECISION, EXACT_PRECISION = 0.4, 0.75, 0.55
 VOICE_FLOOR, VOICE_PRECISION, MOOD_PRECISION = 0.7, 0.9, 0.75
 TEACHER_FLOOR, TEACHER_PRECISION = 0.5, 0.8
+MUSIC_SILENCED = 0.001
 
 
 @dataclass(frozen=True)
@@ -141,3 +142,9 @@ def fit_teacher_tags(heard: Heard, logits: np.ndarray) -> list[Fitted]:
         kind = "mood" if name in words.TEACHER_MOODS else "other"
         fitted.append(replace(curve, weights=weights * curve.weights).named(name, kind, cut, "teachers"))
     return fitted
+
+
+def fit_veto(music: Heard) -> Label:
+    """As eager as it can be while it silences only MUSIC_SILENCED of the music."""
+    scores = from_scores(music.rows[:, NOT_MUSIC], "presence")
+    return Label(words.NOT_MUSIC, "veto", float(np.quantile(scores, 1 - MUSIC_SILENCED)))

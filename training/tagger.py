@@ -63,7 +63,7 @@ def audio_id(item: Labelled) -> str:
         return source.identity()
 
 
-def assemble(vectorizer: Vectorizer, fitted: list[Fitted], items: list[Labelled]) -> Tagger:
+def assemble(vectorizer: Vectorizer, fitted: list[Fitted], veto: Label, items: list[Labelled]) -> Tagger:
     """The veto has a head of its own, so that users' taggers can inherit it."""
 
     def head(labels: list[Label], weights: list[np.ndarray], bias: list[float]) -> Head:
@@ -76,7 +76,7 @@ def assemble(vectorizer: Vectorizer, fitted: list[Fitted], items: list[Labelled]
         "default",
         [
             head(labels, [each.weights for each in fitted], [each.bias for each in fitted]),
-            head([Label(words.NOT_MUSIC, "veto")], [np.eye(len(fitted[0].weights))[NOT_MUSIC]], [0]),
+            head([veto], [np.eye(len(fitted[0].weights))[NOT_MUSIC]], [0]),
         ],
         exclusive=[group for group in groups if len(group) > 1],
         info={"description": "Genres, moods, voices and instruments; silent when unsure"},
@@ -111,9 +111,9 @@ def main() -> None:
     print_first_genre(with_genres, genres)
     print_labels(reliable)
     print("\nLeft out as unreliable:", *(each.label.name for each in fitted if each.label.threshold == NEVER))
-    vetoed = [item.clip.name for item, row in zip(items, heard.rows, strict=True) if row[NOT_MUSIC] > 0]
-    print(f"Taken for {words.NOT_MUSIC}: {len(vetoed)} of {len(items)}", *vetoed, flush=True)
-    assemble(Vectorizer.build([feature]), reliable, items).save(args.output)
+    veto = fitting.fit_veto(unseen)
+    print(f"{veto.name}: from {veto.threshold:.3f}, by {len(unseen.items)} clips of music")
+    assemble(Vectorizer.build([feature]), reliable, veto, items).save(args.output)
 
 
 if __name__ == "__main__":
