@@ -78,7 +78,7 @@ def list_clips(music: Path) -> list[Clip]:
     clips = []
     for folder in sorted(music.iterdir()):
         for path in sorted(folder.rglob("*")):
-            if path.suffix.lower() in AUDIO_SUFFIXES:
+            if path.suffix.lower() in AUDIO_SUFFIXES and not path.is_symlink():
                 name = path.relative_to(music).as_posix()
                 clips.append(Clip(path, name, artists.get(name) or name.rpartition("/")[0]))
     return clips
