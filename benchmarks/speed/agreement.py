@@ -7,16 +7,16 @@ from library import longest_tracks
 
 import audiotag
 
-SHORTEST_S = 120
-
-paths = [path for seconds, path in longest_tracks(list(map(Path, sys.argv[1:]))) if seconds >= SHORTEST_S]
+tracks = {path: seconds for seconds, path in longest_tracks(list(map(Path, sys.argv[1:]))) if seconds >= 120}
 windows, whole = (
-    [r.genres[0].label if r.genres else None for r in audiotag.tag(paths, whole=whole, album_agreement=False)]
+    {
+        result.path: result.genres[0].label if result.genres else None
+        for result in audiotag.tag(tracks, whole=whole, album_agreement=False)
+    }
     for whole in (False, True)
 )
-pairs = list(zip(windows, whole, strict=True))
-both = [(a, b) for a, b in pairs if a and b]
-print(
-    f"{len(pairs)} tracks: {sum(a == b for a, b in pairs) / len(pairs):.1%} agree, no answer being an answer"
-)
-print(f"{len(both)} with a genre both ways: {sum(a == b for a, b in both) / len(both):.1%} agree")
+for_tuning = sorted(path for path, seconds in tracks.items() if seconds < 600)[::2]
+for name, paths in {"all": set(tracks), "not used to tune the rule": set(tracks) - set(for_tuning)}.items():
+    both = [path for path in paths if windows[path] and whole[path]]
+    for what, group in (("tracks", paths), ("with a genre both ways", both)):
+        print(f"{name}: {sum(windows[path] == whole[path] for path in group)} of {len(group)} {what} agree")
