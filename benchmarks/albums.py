@@ -30,6 +30,5 @@ for name, groups in groupings.items():
     for group in np.unique(groups):
         agreed[groups == group] = agree(scores[groups == group])
     right, answered = agreed.argmax(axis=1) == truth, agreed.max(axis=1) >= THRESHOLD
-    print(
-        f"{name:13} accuracy {right.mean():.1%}, answered {answered.mean():.1%}, right there {right[answered].mean():.1%}"
-    )
+    print(f"{name:13} accuracy {right.mean():.1%}", end=", ")
+    print(f"answered {answered.mean():.1%}, right there {right[answered].mean():.1%}")

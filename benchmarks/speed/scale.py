@@ -52,7 +52,7 @@ def many_files(song: Path, work: Path, counts: list[int]) -> None:
 
 
 def many_links(tracks: list[Path], work: Path, count: int) -> None:
-    """A recheck of full-length tracks also replays the rule that ends listening. Links save the disk space."""
+    """A recheck of full-length tracks also replays the rule that ends listening. Links save disk space."""
     for number in range(count):
         track = tracks[number % len(tracks)]
         link = work / "links" / str(number // ALBUM_TRACKS) / f"{number}{track.suffix}"
