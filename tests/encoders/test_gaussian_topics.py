@@ -109,6 +109,17 @@ def test_a_tracks_context_decides_frames_that_a_mixture_could_not():
     assert proportions_of(text, model, tracks).max(axis=1).mean() > 0.9
 
 
+def test_held_frames_do_not_collapse_the_topics():
+    rng = np.random.default_rng(0)
+    kinds, centres = np.arange(300) % 4, rng.normal(0, 0.7, (4, 60))
+    tracks = [
+        np.repeat(rng.normal(centres[kind], 1, (3, 60)), 100, axis=0).astype(np.float32) for kind in kinds
+    ]
+    text = "gaussian-lda:topics=4,steps=12"
+    best = proportions_of(text, steps(text, tracks[:260])[-1][0], tracks[260:]).argmax(axis=1)
+    assert len(set(best)) == len(set(zip(best, kinds[260:], strict=True))) == 4
+
+
 def test_topics_may_differ_in_correlation_alone():
     rng = np.random.default_rng(0)
     signs = np.resize([1, -1], 40)

@@ -41,6 +41,7 @@ CONVERGED_NATS_PER_FRAME = 1e-5
 KMEANS_FRAMES, KMEANS_ROUNDS = 8192, 10
 SPARE_TOPICS = 10
 STEPS_PER_START_STEP = 10
+DISTINCT_FRAMES_PER_COLUMN = 4
 MIN_VARIANCE = 1e-4
 """Relative to the corpus. Keeps covariances invertible when columns are constant or repeat each other."""
 
@@ -174,10 +175,24 @@ def _from_clusters(batch: Batch, proportions: Dirichlet, rng: np.random.Generato
     labels = nearest(standard, centres)
     decorrelate = np.linalg.inv(np.linalg.cholesky(_covariance(standard))).T
     whitening = Whitening(centre, (decorrelate / spread[:, None]).astype(np.float32))
-    prior = nw.NormalWishart(_covariance((standard - centres[labels]) @ decorrelate))
+    prior = nw.NormalWishart(
+        _covariance((standard - centres[labels]) @ decorrelate), _shortfall(batch, n_topics)
+    )
     members = (labels == np.arange(n_topics)[:, None]).astype(np.float32)
     moments = nw.weighted_moments(whitening.extended(batch.frames), members)
     return Model(whitening, prior, prior.posterior(moments), proportions)
+
+
+def _shortfall(batch: Batch, n_topics: int) -> float:
+    """The weight, in frames of the corpus, with which the prior makes up for too few distinct frames.
+
+    A slow feature has few, and holding them adds none. Left alone, each topic would shrink onto its own
+    frames, and all unseen tracks would fall to the broadest.
+    """
+    n_frames, size = batch.frames.shape
+    n_distinct = float(np.median([len(np.unique(column)) for column in batch.frames.T]))
+    missing = max(DISTINCT_FRAMES_PER_COLUMN * size - n_distinct / n_topics, 0)
+    return missing * n_frames / n_distinct * batch.scale
 
 
 def _covariance(centred: FloatArray) -> FloatArray:

@@ -40,9 +40,10 @@ class Topics:
 class NormalWishart:
     """A prior that centres topics on 0, and expects the inverse of `covariance` as their precision."""
 
-    def __init__(self, covariance: FloatArray) -> None:
+    def __init__(self, covariance: FloatArray, extra_frames: float = 0.0) -> None:
+        """It is as weak as can be, unless `extra_frames` adds to the weight of `covariance`."""
         self.size = len(covariance)
-        self.degrees = self.size + 2
+        self.degrees = self.size + 2 + extra_frames
         self.moments = np.zeros((self.size + 1, self.size + 1))
         self.moments[0, 0] = MEAN_PRIOR_FRAMES
         self.moments[1:, 1:] = self.degrees * covariance
