@@ -192,7 +192,7 @@ def _shortfall(batch: Batch, n_topics: int) -> float:
     n_frames, size = batch.frames.shape
     n_distinct = float(np.median([len(np.unique(column)) for column in batch.frames.T]))
     missing = max(DISTINCT_FRAMES_PER_COLUMN * size - n_distinct / n_topics, 0)
-    return missing * n_frames / n_distinct * batch.scale
+    return float(missing * n_frames / n_distinct * batch.scale)
 
 
 def _covariance(centred: FloatArray) -> FloatArray:
