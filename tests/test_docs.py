@@ -17,6 +17,8 @@ from audiotag.cli.app import build_app
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MANUAL = [page for page in PAGES if page.parent.name != "results"]
+"""The results' commands need their benchmark data, so they are only parsed."""
 NEEDS_MORE = re.compile(
     r"--dataset (?!library|folder)|--cluster|audiotag pull|net=|--tagger keys|chroma|[A-Z]{4}"
 )
@@ -78,7 +80,9 @@ def test_commands_parse_and_name_real_plugins(page):
                 getattr(registry, kind)(spec)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if not all(map(NEEDS_MORE.search, commands(p)))], ids=name)
+@pytest.mark.parametrize(
+    "page", [p for p in MANUAL if not all(map(NEEDS_MORE.search, commands(p)))], ids=name
+)
 def test_commands_run(page, sandbox, cli):
     if page.name == "safety.md":  # it shows how to undo earlier runs
         for clip in ("house", "piano", "beat", "../song"):
