@@ -201,7 +201,7 @@ def match(
 
     A query that fails has a result with a `problem`. An original that fails is logged as a warning.
     """
-    listed = list(scan([queries] if isinstance(queries, str | os.PathLike) else queries))
+    listed = list(scan(queries))
     method = Method.build(features, models, summary)
     with Matcher(index, method, jobs=jobs, cluster=cluster, progress=progress) as matcher:
         for problem in matcher.problems:
