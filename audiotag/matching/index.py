@@ -18,6 +18,7 @@ import numpy as np
 
 from audiotag import home
 from audiotag.analysis.analyzer import Analysis, Analyzer
+from audiotag.analysis.worker import heartbeat
 from audiotag.errors import FileError, Skip, describe, log
 from audiotag.learning.vectors import Lazy
 from audiotag.matching.method import Method
@@ -51,7 +52,7 @@ class _Frames:
         from audiotag.analysis import extraction
         from audiotag.audio.decode import Source
 
-        with Source(path) as source:
+        with Source(path, heartbeat) as source:
             extraction.check_duration(source, [self.feature.impl])
             if source.identity() in self.known_ids:
                 return _Described(source.identity(), None)

@@ -35,7 +35,7 @@ class _Trace:
 
         features = [feature.impl for feature in self.tagger.features]
         length_s = max(SHORTEST_STRETCH_S, *(f.window_samples / f.rate_hz for f in features))
-        with Source(path) as source:
+        with Source(path, heartbeat) as source:
             duration_s = source.duration_s
             count = min(self.max_stretches, max(1, int(duration_s / length_s)))
             starts_s = np.linspace(0, max(0, duration_s - length_s - 0.1), count).tolist()
