@@ -38,6 +38,11 @@ class Skip(FileError):
     """A file was left out for a reason that is no fault: too short, silent, read-only."""
 
 
+def too_short(path: str, duration_s: float, needed_s: float) -> Skip:
+    """The Skip for audio that ends too soon."""
+    return Skip(path, f"too short: {duration_s:.2f} s, and {needed_s:.2f} s are needed")
+
+
 def describe(error: BaseException) -> str:
     """The cause of any exception, in a few words for the user."""
     if isinstance(error, FileError):

@@ -99,7 +99,7 @@ class AudiotagPlugin(plugins.BeetsPlugin):
         with ExitStack() as stack:
             run = stack.enter_context(Run("beet audiotag")) if write and not pretend else None
             for result in stack.enter_context(closing(audiotag.tag(list(by_path), **options))):
-                item, labels = by_path[result.path], _labels(result)
+                item, labels = by_path[result.path], result.labels(result.tagger)
                 try:
                     if labels.genres or labels.moods or labels.others:
                         self._tag_item(item, labels, policy, run, pretend)
@@ -138,12 +138,6 @@ class AudiotagPlugin(plugins.BeetsPlugin):
                 item.mtime = item.current_mtime()
                 item.store()
             plugins.send("after_write", item=item, path=item.path)
-
-
-def _labels(result: "audiotag.TagResult") -> Labels:
-    moods = tuple(tag.label for tag in result.tags if tag.kind == "mood")
-    others = tuple(tag.label for tag in result.tags if tag.kind != "mood")
-    return Labels(tuple(genre.label for genre in result.genres), moods, others, result.tagger)
 
 
 def _get(item: Item, field: str) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from audiotag.analysis.cache import Entry
 from audiotag.analysis.listening import ROUNDS, SHORT_TRACK_WINDOWS, Listening, spread
 from audiotag.analysis.worker import heartbeat
 from audiotag.audio.decode import Source
-from audiotag.errors import Skip
+from audiotag.errors import Skip, too_short
 from audiotag.plugin import Feature, FloatArray
 
 MAX_HOURS = 12
@@ -91,7 +91,7 @@ def hear_whole(source: Source, features: Sequence[Feature]) -> list[Entry]:
     for stream in streams:
         heard_s, needed_s = np.divide([stream.n_samples, stream.feature.min_samples], stream.feature.rate_hz)
         if heard_s < needed_s:
-            raise Skip(source.path, f"too short: {heard_s:.2f} s, and {needed_s:.2f} s are needed")
+            raise too_short(source.path, heard_s, needed_s)
         if not audible or (frames := stream.finish()) is None:
             raise Skip(source.path, "silent")
         entries.append(Entry(frames))

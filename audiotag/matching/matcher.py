@@ -13,7 +13,7 @@ import numpy as np
 from audiotag.analysis.analyzer import Analyzer
 from audiotag.analysis.executors import open_executor
 from audiotag.audio.scan import scan
-from audiotag.errors import FileError, Skip, UsageError, log
+from audiotag.errors import FileError, Skip, UsageError, log, too_short
 from audiotag.matching.index import Index
 from audiotag.matching.method import Method
 from audiotag.matching.results import Match, Result
@@ -63,9 +63,7 @@ class _Search:
                 raise Skip(query, cause, "split it into shorter files")
             audio = np.concatenate([block for (block,) in source.blocks([rate_hz])])
         if len(audio) < SHORTEST_QUERY_S * rate_hz:
-            raise Skip(
-                query, f"too short: {len(audio) / rate_hz:.2f} s, and {SHORTEST_QUERY_S:.2f} s are needed"
-            )
+            raise too_short(query, len(audio) / rate_hz, SHORTEST_QUERY_S)
         if np.ptp(audio) <= 2 * SILENT_PEAK:
             raise Skip(query, "silent")
         return self.rank(query, len(audio) / rate_hz, audio)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from audiotag.metadata import Change
+from audiotag.metadata import Change, Labels
 from audiotag.tagging.choosing import Scored
 
 Outcome = Literal["written", "to write", "unchanged", "unsure", "skipped", "failed"]
@@ -35,6 +35,15 @@ class TagResult:
         if self.changes:
             return "written" if self.written else "to write"
         return "unchanged" if self.genres or self.tags else "unsure"
+
+    def labels(self, tagger: str) -> Labels:
+        """Its labels, sorted into fields for the writer. `tagger` is what the file's record will say."""
+        return Labels(
+            genres=tuple(each.label for each in self.genres),
+            moods=tuple(each.label for each in self.tags if each.kind == "mood"),
+            others=tuple(each.label for each in self.tags if each.kind != "mood"),
+            tagger=tagger,
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -3,14 +3,15 @@
 import collections
 import os
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from audiotag.analysis.analyzer import Analysis, Analyzer
 from audiotag.audio.scan import Paths, as_list, scan
-from audiotag.errors import FileError, Skip
+from audiotag.errors import FileError, Skip, too_short
 from audiotag.learning.tagger import Tagger, load_tagger
-from audiotag.metadata import FIELDS, Labels, Policy, plan, refusal
+from audiotag.metadata import FIELDS, Policy, plan, refusal
 from audiotag.metadata.policy import Existing
 from audiotag.plugin import Progress, no_progress
 from audiotag.tagging import albums, library
@@ -113,7 +114,7 @@ def _listen(
 def _unless_too_short(heard: Heard) -> Heard:
     if isinstance(heard, FileError) or heard[1].duration_s >= SHORTEST_S:
         return heard
-    return Skip(heard[0].path, f"too short: {heard[1].duration_s:.2f} s, and {SHORTEST_S} s are needed")
+    return too_short(heard[0].path, heard[1].duration_s, SHORTEST_S)
 
 
 def _plan_album(album: list[Heard], chooser: Chooser, policy: Policy) -> Iterator[Planned]:
@@ -132,21 +133,16 @@ def _plan_album(album: list[Heard], chooser: Chooser, policy: Policy) -> Iterato
 
 
 def _plan_file(file: File, analysis: Analysis, choice: Choice, tagger: Tagger, policy: Policy) -> Planned:
-    labels = Labels(
-        genres=tuple(each.label for each in choice.genres),
-        moods=tuple(each.label for each in choice.tags if each.kind == "mood"),
-        others=tuple(each.label for each in choice.tags if each.kind != "mood"),
-        tagger=f"{tagger.name} {tagger.identity}",
-    )
     result = TagResult(
         file.path,
         reason=f"sounds like {choice.veto.lower()}" if choice.veto else "",
         genres=choice.genres,
         tags=choice.tags,
         existing_genres=file.tags.user_genres,
-        changes=plan(file.tags, labels, policy),
         tagger=tagger.name,
     )
+    labels = result.labels(f"{tagger.name} {tagger.identity}")
+    result = replace(result, changes=plan(file.tags, labels, policy))
     if obstacle := file.tags.unwritable or (result.changes and refusal(file.stat, file.path)):
         return refused(result, Skip(file.path, obstacle)), None
     return result, Job(file, analysis, labels) if result.changes else None
