@@ -2,9 +2,19 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+from audiotag.errors import FileError, UsageError
+
+
+def check_destination(path: Path, what: str, suffixes: Collection[str]) -> None:
+    """Call it before the work starts, so that a slip costs neither the run nor another file."""
+    if path.suffix.lower() not in suffixes:
+        raise UsageError(f"{path}: the {what}'s name must end in {' or '.join(suffixes)}")
+    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+        raise FileError(path, "its folder is missing or cannot be written")
 
 
 @contextlib.contextmanager

@@ -5,13 +5,18 @@ import math
 import re
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from audiotag.errors import UsageError
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _WANTED = {bool: "true or false", int: "a whole number", float: "a number"}
+
+
+def listed(given: str | Iterable[str]) -> list[str]:
+    """For an argument that takes several texts. One text alone is one item, not its letters."""
+    return [given] if isinstance(given, str) else list(given)
 
 
 def split(text: str) -> tuple[str, dict[str, str]]:
