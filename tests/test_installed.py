@@ -76,6 +76,14 @@ def test_the_built_in_tagger_writes_genres_and_undo_removes_them(source, request
     assert genres_in(music) == [""] * len(FORMATS)
 
 
+def test_no_library_leaves_a_trace_in_the_users_home(from_wheel, tmp_path):
+    """With its telemetry on, onnxruntime stores a device ID there."""
+    bare = {name: os.environ[name] for name in ("AUDIOTAG_HOME", "SYSTEMROOT") if name in os.environ}
+    folders = dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(tmp_path))
+    assert "house.ogg" in run(from_wheel, "tag", ROOT / "examples" / "house.ogg", env=bare | folders)
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_train_on_gtzan_then_tag_real_music(from_wheel, shared, tmp_path):
     trained = run(from_wheel, "train", "--dataset", "gtzan", "--data", shared / "gtzan", cwd=tmp_path)
     assert "gtzan" in trained

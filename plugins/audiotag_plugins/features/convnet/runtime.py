@@ -1,5 +1,10 @@
 """Runs an ONNX network whose one input is a batch of mel patches."""
 
+import os
+
+# onnxruntime reports its use to Microsoft and stores a device ID, unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
 import numpy as np
 import onnxruntime
 
@@ -8,6 +13,8 @@ from audiotag.plugin import FloatArray
 from .mel import BANDS
 
 FATAL_ONLY = 4  # errors arrive as exceptions, so they need no logging
+
+onnxruntime.disable_telemetry_events()  # for Windows builds that use the system's tracing instead
 
 
 class Network:
