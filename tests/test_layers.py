@@ -7,10 +7,10 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    {"errors", "files", "home", "retrieval"},
-    {"plugin", "options"},
-    {"registry", "audio", "dsp", "download", "tables", "metadata"},
-    {"analysis"},
+    {"errors", "home", "retrieval"},
+    {"plugin", "options", "files"},
+    {"registry", "audio", "dsp", "download", "tables"},
+    {"analysis", "metadata"},
     {"learning"},
     {"tagging", "matching"},
     {"cli", "testing"},

@@ -22,6 +22,10 @@ def command(
             show_default="the newest not yet undone",
         ),
     ] = None,
+    search: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FOLDER", help="Look here for the files that were moved or renamed since."),
+    ] = None,
     format: FormatOption = Format.TABLE,
 ) -> None:
     """Restore the fields that a run replaced. What you have edited since is left alone."""
@@ -29,7 +33,7 @@ def command(
 
     counts: Counter[str] = Counter()
     with output.progress() as progress:
-        for outcome in undo(run, progress=progress):
+        for outcome in undo(run, search=search or (), progress=progress):
             run = outcome.run
             row = (run, str(outcome.path), outcome.status, outcome.reason)
             if format is Format.JSON:

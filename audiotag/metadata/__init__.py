@@ -7,6 +7,7 @@
     journal.py    the record that undo works from
     workspace.py  temporary files, and what killed runs leave behind
     runs.py       writing and undoing, step by step
+    moved.py      the search for files that were moved after a run
     containers/   where the tag lies in each file format
     dialects/     how each kind of tag spells its fields
 

@@ -91,11 +91,25 @@ def revert(container: Container, edit: Edit) -> tuple[Target | None, tuple[str, 
             entries = _with_field(entries, field, dialect.entries(field, old))
         return Target(container.arranged(entries)), edited
 
-    fields = {change.field for change in intact}
-    entries = [entry for entry in entries if entry.field not in fields]
-    for position, field, raw in edit.removed:
-        if field in fields:
-            entries.insert(position, dialect.decode(raw))
+    entries = _restored(container, edit, {change.field for change in intact})
     if _digest(entries) == edit.digest:
         return Target([] if edit.was_empty else entries, edit.layout), edited
     return Target(container.arranged(entries)), edited
+
+
+def _restored(container: Container, edit: Edit, fields: set[str]) -> list[Entry]:
+    """The entries, with these fields as the edit found them."""
+    entries = [entry for entry in container.entries if entry.field not in fields]
+    for position, field, raw in edit.removed:
+        if field in fields:
+            entries.insert(position, container.dialect.decode(raw))
+    return entries
+
+
+def digest_before(container: Container, edit: Edit) -> str | None:
+    """Equal to `edit.digest` if the whole tag is just as the edit left it. None if the edit is not in it."""
+    if container.dialect.name != edit.dialect or any(
+        values_of(container.entries, field) != new for field, _, new in edit.changes
+    ):
+        return None
+    return _digest(_restored(container, edit, {change.field for change in edit.changes}))

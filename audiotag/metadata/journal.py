@@ -190,5 +190,15 @@ class Journal:
         )
         return rows[0][0] if rows else None
 
+    def has_pending(self, path: Path) -> bool:
+        """Whether any run has an edit of this path still to undo."""
+        return bool(self._execute("SELECT 1 FROM edits WHERE path = ? AND NOT undone", os.fsencode(path)))
+
+    def move(self, old: Path, new: Path) -> None:
+        """Let every run's edits follow a file to its new place."""
+        self._execute(
+            "UPDATE edits SET path = ? WHERE path = ? AND NOT undone", *map(os.fsencode, (new, old))
+        )
+
     def mark_undone(self, recorded: Recorded) -> None:
         self._execute("UPDATE edits SET undone = 1 WHERE id = ?", recorded.id)

@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
 
+from audiotag.audio.scan import Paths
 from audiotag.errors import AudiotagError, FileError, Skip, UsageError, describe
 from audiotag.metadata.containers import Container, open_container
 from audiotag.metadata.editing import apply, revert
 from audiotag.metadata.journal import Journal, JournalError, Recorded, RunSummary
+from audiotag.metadata.moved import Search
 from audiotag.metadata.policy import Change, Labels, Policy, plan
 from audiotag.metadata.reading import summarise
 from audiotag.metadata.rewrite import refusal, same_version, sync_folder, write_copy
@@ -117,16 +119,25 @@ def list_runs() -> list[RunSummary]:
         return workspace.journal.runs()
 
 
-def undo(run_id: int | None = None, *, progress: Progress = no_progress) -> Iterator[Undone]:
-    """Take back a run, by default the newest that is not yet undone. Files change as this is iterated."""
+def undo(
+    run_id: int | None = None, *, search: Paths = (), progress: Progress = no_progress
+) -> Iterator[Undone]:
+    """Take back a run, by default the newest that is not yet undone. Files change as this is iterated.
+
+    A file that is no longer where the run left it is looked for under the folders in `search`.
+    """
     with closing(Workspace()) as workspace:
         run = _choose(workspace.journal, run_id)
+        moved = Search(search, workspace.journal, progress)
         for n_done, recorded in enumerate(workspace.journal.pending(run.id)):
             progress("Undoing", n_done, run.n_files - run.n_undone)
             try:
                 with _explained(recorded.path):
-                    restored, note = _undo_file(workspace, recorded)
-                outcome = Undone(run.id, recorded.path, "restored" if restored else "unchanged", note)
+                    located = _locate(workspace.journal, recorded, moved)
+                    restored, note = _undo_file(workspace, located)
+                if located.path != recorded.path:
+                    note = f"moved here from {recorded.path}"
+                outcome = Undone(run.id, located.path, "restored" if restored else "unchanged", note)
             except FileError as error:
                 outcome = Undone(
                     run.id, recorded.path, "skipped" if isinstance(error, Skip) else "error", error.reason
@@ -145,13 +156,20 @@ def _choose(journal: Journal, run_id: int | None) -> RunSummary:
     raise UsageError(f"there is no run {run_id}; `audiotag runs` lists them")
 
 
+def _locate(journal: Journal, recorded: Recorded, moved: Search) -> Recorded:
+    """The edit, with the path that its file has now."""
+    if later := journal.later_run(recorded):
+        raise Unwritable(f"run {later} has changed it since; undo that run first")
+    if recorded.path.exists():
+        return recorded
+    path = moved.claim(recorded)
+    journal.move(recorded.path, path)
+    return recorded._replace(path=path)
+
+
 def _undo_file(workspace: Workspace, recorded: Recorded) -> tuple[bool, str]:
     """Whether the file was rewritten, and a note for the user."""
     path = Path(os.path.realpath(recorded.path))
-    if not path.exists():
-        raise FileError(path, "it has been moved, renamed or deleted", "put it back and undo again")
-    if later := workspace.journal.later_run(recorded):
-        raise Unwritable(f"run {later} has changed it since; undo that run first")
     with _opened(path) as (container, status):
         target, edited = revert(container, recorded.edit)
         if target:

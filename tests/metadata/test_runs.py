@@ -176,6 +176,44 @@ def test_another_file_at_the_same_path_is_left_alone(mp3):
     assert mp3.read_bytes() == other
 
 
+def test_a_search_finds_moved_files_and_earlier_runs_follow_them(folder, tmp_path):
+    paths = sorted(folder.iterdir())
+    write(*paths), write(*paths, labels=Labels(("Blues",)))
+    for path in paths:
+        path.rename(path.with_stem("renamed"))
+    moved = folder.rename(tmp_path / "moved")
+    assert set(statuses()) == {"error"}
+    assert {outcome.status for outcome in undo(1, search=moved)} == {"skipped"}
+    assert {outcome.path for outcome in undo(search=moved)} == set(moved.iterdir())
+    assert set(statuses()) == {"restored"}
+    assert {path.suffix[1:]: path.read_bytes() for path in moved.iterdir()} == TONES
+
+
+def test_a_search_takes_no_other_file_with_the_same_labels(mp3, folder):
+    twin, other = folder / "twin.mp3", folder / "other.mp3"
+    twin.write_bytes(TONES["mp3"])
+    other.write_bytes(id3v2(4, text(TIT2="Another")) + MP3)
+    write(twin, other)
+    write(mp3)
+    other.rename(folder / "elsewhere.mp3")
+    tagged = mp3.read_bytes()
+    mp3.unlink()
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    (outcome,) = undo(search=folder)
+    assert "found no file" in outcome.reason
+
+    for name in ("a.mp3", "b.mp3"):
+        (folder / name).write_bytes(before.setdefault(folder / name, tagged))
+    (outcome,) = undo(search=folder)
+    assert "2 files could be it" in outcome.reason
+
+    (folder / "new").mkdir()
+    (folder / "new" / mp3.name).write_bytes(tagged)
+    (outcome,) = undo(search=folder)
+    assert (outcome.path, outcome.path.read_bytes()) == (folder / "new" / mp3.name, TONES["mp3"])
+    assert {path: path.read_bytes() for path in before} == before
+
+
 def test_the_commands(mp3, cli):
     assert "No run" in cli("runs").stderr
     assert "nothing to undo" in cli("undo", code=1).stderr
@@ -185,9 +223,9 @@ def test_the_commands(mp3, cli):
     result = cli("undo", code=1)
     assert f"failed: {mp3}: it has been moved, renamed or deleted" in result.stdout
     assert "Run 1: 1 restored, 0 unchanged, 0 skipped, 1 failed." in result.stderr
-    moved.rename(mp3)
-    assert cli("undo", 1, "--format", "json").json == [
-        {"run": 1, "path": str(mp3), "status": "restored", "reason": ""}
+    assert "no such file" in cli("undo", "--search", "nowhere", code=1).stderr
+    assert cli("undo", 1, "--search", mp3.parent, "--format", "json").json == [
+        {"run": 1, "path": str(moved), "status": "restored", "reason": f"moved here from {mp3}"}
     ]
     (run,) = cli("runs", "--format", "json").json
     assert (run["run"], run["files"], run["undone"]) == (1, 2, 2)
