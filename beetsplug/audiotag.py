@@ -11,6 +11,7 @@ from dataclasses import replace
 from optparse import Values
 from typing import Any
 
+import confuse
 import mediafile  # type: ignore[import-untyped]
 from beets.library import Album, Item, Library
 
@@ -21,13 +22,16 @@ from audiotag.metadata.policy import RECORD, read_record
 from beets import plugins, ui
 
 _BEETS_FIELDS = {"genre": "genres", "mood": "mood", "tags": "audiotag_tags", RECORD: "audiotag"}
-_TAG_OPTIONS: dict[str, Any] = {
-    "tagger": None,
-    "threshold": None,
-    "max_genres": 2,
-    "rename": {},
-    "block": [],
-    "jobs": None,
+_SETTINGS: dict[str, tuple[Any, Any]] = {  # default, and the template that checks a value
+    "auto": (False, bool),
+    "force": (False, bool),
+    "keep_existing": (False, bool),
+    "tagger": (None, confuse.Optional(str)),
+    "threshold": (None, confuse.Optional(float)),
+    "max_genres": (2, int),
+    "rename": ({}, confuse.MappingValues(str)),
+    "block": ([], confuse.StrSeq(split=False)),
+    "jobs": (None, confuse.Optional(int)),
 }
 _FLAGS = (
     ("-p", "--pretend", "pretend", True, "show the changes, but make none"),
@@ -43,7 +47,7 @@ _FLAGS = (
 class AudiotagPlugin(plugins.BeetsPlugin):
     def __init__(self) -> None:
         super().__init__()
-        self.config.add({"auto": False, "force": False, "keep_existing": False, **_TAG_OPTIONS})
+        self.config.add({name: default for name, (default, _) in _SETTINGS.items()})
         # With these, the record of which values are ours travels along when beets reads or writes a file.
         for name in ("AUDIOTAG", "AUDIOTAG_TAGS"):
             field = mediafile.MediaField(
@@ -84,13 +88,12 @@ class AudiotagPlugin(plugins.BeetsPlugin):
             self._log.error("{}", error)
 
     def _tag(self, items: Iterable[Item], *, pretend: bool, write: bool) -> None:
-        options = {name: self.config[name].get() for name in _TAG_OPTIONS}
-        options["block"] = self.config["block"].as_str_seq(split=False)
-        policy = Policy(max_genres=self.config["max_genres"].get(int))
-        if self.config["force"].get(bool):
-            policy = replace(
-                policy, existing="merge" if self.config["keep_existing"].get(bool) else "replace"
-            )
+        settings = {name: self.config[name].get(template) for name, (_, template) in _SETTINGS.items()}
+        policy = Policy(max_genres=settings["max_genres"])
+        if settings["force"]:
+            policy = replace(policy, existing="merge" if settings["keep_existing"] else "replace")
+        tagger = audiotag.load_tagger(settings["tagger"] and os.path.expanduser(settings["tagger"]))
+        options = {name: settings[name] for name in ("threshold", "max_genres", "rename", "block", "jobs")}
         by_path = {os.fsdecode(item.path): item for item in items}
         if not by_path:
             self._log.info("no items match")
@@ -98,8 +101,9 @@ class AudiotagPlugin(plugins.BeetsPlugin):
         albums: dict[int | None, Album] = {}
         with ExitStack() as stack:
             run = stack.enter_context(Run("beet audiotag")) if write and not pretend else None
-            for result in stack.enter_context(closing(audiotag.tag(list(by_path), **options))):
-                item, labels = by_path[result.path], result.labels(result.tagger)
+            results = audiotag.tag(list(by_path), tagger=tagger, **options)
+            for result in stack.enter_context(closing(results)):
+                item, labels = by_path[result.path], result.labels(f"{tagger.name} {tagger.identity}")
                 try:
                     if labels.genres or labels.moods or labels.others:
                         self._tag_item(item, labels, policy, run, pretend)

@@ -9,6 +9,7 @@ import mutagen
 import numpy as np
 import pytest
 
+from audiotag import load_tagger
 from audiotag.metadata import list_runs, read_tags, undo
 from metadata import simple_tagger
 
@@ -87,6 +88,8 @@ def test_pretend_write_and_undo(beet):
     )
     assert read_tags(beet.path("mine")).genre == ("Fado",)
     assert beet("write", "--pretend", "title:low").count("genres") == 0  # beets finds the file in step
+    record = json.loads(read_tags(beet.path("low")).audiotag[0])
+    assert record["tagger"] == f"simple {load_tagger(beet.tagger).identity}"
     assert "Jazz" not in beet("audiotag")
     assert len(list_runs()) == 1
 
@@ -140,3 +143,6 @@ def test_trouble_is_named(beet):
     assert read_tags(beet.path("mine")).mood == ("Calm",)
     beet.configure(tagger="nonesuch")
     assert "nonesuch" in beet("audiotag", code=1)
+    for name, value in {"threshold": "high", "rename": {"Jazz": 1920}}.items():
+        beet.configure(**{name: value})
+        assert f"audiotag.{name}" in beet("audiotag", code=1)
