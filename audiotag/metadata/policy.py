@@ -19,6 +19,7 @@ RECORD = "audiotag"
 RECORD_VERSION = 1
 
 _PLACEHOLDERS = frozenset({"", "other", "unknown", "unknowngenre", "none", "nogenre", "genre", "default"})
+_NO_ARTIST = frozenset({"", "various", "variousartists", "va", "unknown", "unknownartist", "artist"})
 _SEPARATORS = re.compile("[/,;]")
 _NOT_IN_LABELS = re.compile(r"[/,;\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 
@@ -42,6 +43,11 @@ class FileTags:
     """The genre field has no good way to hold two values."""
     unwritable: str | None = None
     """Why the file cannot be tagged without harm."""
+
+    @property
+    def main_artist(self) -> str:
+        """The album's artist, so that guests do not part an album; on a compilation, the track's."""
+        return next((name for name in (self.album_artist, self.artist) if _key(name) not in _NO_ARTIST), "")
 
     @property
     def user_genres(self) -> Values:

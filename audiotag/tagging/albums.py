@@ -8,16 +8,12 @@ from audiotag.plugin import FloatArray
 MAX_TRACKS = 200
 """More files than this under one title are a dumping ground, not an album."""
 _NO_ALBUM = frozenset({"", "unknown", "unknown album", "untitled", "non-album tracks", "singles", "misc"})
-_NO_ARTIST = frozenset({"", "various", "various artists", "va", "v.a.", "unknown", "unknown artist"})
 
 
 def album_key(tags: FileTags) -> str | None:
     """Equal for the tracks of one album. A compilation counts as one album for each of its artists."""
-    album, *artists = (
-        text.casefold().strip(" <>[]()") for text in (tags.album, tags.album_artist, tags.artist)
-    )
-    artist = next((name for name in artists if name not in _NO_ARTIST), None)
-    return None if album in _NO_ALBUM or artist is None else f"{album}\n{artist}"
+    album, artist = (text.casefold().strip(" <>[]()") for text in (tags.album, tags.main_artist))
+    return None if album in _NO_ALBUM or not artist else f"{album}\n{artist}"
 
 
 def agree(genres: FloatArray) -> FloatArray:

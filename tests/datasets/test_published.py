@@ -55,12 +55,13 @@ def test_magnatagatune_at_full_size(shared, tmp_path, stand_ins, load):
 
 
 @pytest.mark.parametrize("name", ["three_column.txt", "three_columns.txt"])
-def test_majorminer_follows_the_paper(tmp_path, stand_ins, load, name):
+def test_majorminer_follows_the_paper(tmp_path, stand_ins, write_audio, load, name):
     clips = [f"/old/place/album {n // 2}/{n % 2:02}.mp3" for n in range(11, -1, -1)]
     lines = [f"hip hop\t{n + 1}\t{clip}" for n, clip in enumerate(clips)]
     lines += [f"drum\t3\t{clips[1]}", f"rare\t1\t{clips[2]}", f"silent\t1\t{clips[0]}"]
     stand_ins(tmp_path / "audio", [clip.removeprefix("/old/place/") for clip in clips])
-    (tmp_path / name).write_text("\n".join(lines))
+    write_audio(tmp_path / "audio" / "short.wav", np.zeros(7 * 22_050))
+    (tmp_path / name).write_text("\n".join(["rare\t99\tshort.wav", *lines]))
     check_plugin("dataset", "majorminer", data=tmp_path)
     corpus = load("majorminer:top=2", tmp_path)
     assert corpus.kind == "frequency"
@@ -75,7 +76,7 @@ def test_the_tag_sets_evaluate_on_stand_in_audio(tmp_path, write_audio, dataset,
     clips = {f"{n % 16:x}/band-{n}.mp3": {"bass" if n % 3 else "flute"} for n in range(32)}
     for number, (name, tags) in enumerate(clips.items()):
         tone_hz = number + (100 if "bass" in tags else 2000)
-        write_audio(tmp_path / name, 0.5 * np.sin(2 * np.pi * tone_hz / 22_050 * np.arange(22_050)))
+        write_audio(tmp_path / name, 0.5 * np.sin(2 * np.pi * tone_hz / 22_050 * np.arange(9 * 22_050)))
     write_annotations(tmp_path, clips)
     (tmp_path / "three_column.txt").write_text(
         "".join(f"{min(tags)}\t2\t{name}\n" for name, tags in clips.items())

@@ -55,7 +55,7 @@ class Library(Dataset):
                 f"training needs two genres, and {'only one is' if kept else 'none is'} common enough",
                 "tag more music, or lower the bar, as in --dataset library:min_tracks=4,min_artists=1",
             )
-        log.info("Learning %d genres from %d of %d files", len(kept), len(tracks), len(files))
+        log.info("Found %d common genres, in %d of %d files", len(kept), len(tracks), len(files))
         return Corpus(tracks, default_split="artist" if any(track.artist for track in tracks) else "10fold")
 
     def _common(self, tracks: list[Track]) -> set[str]:

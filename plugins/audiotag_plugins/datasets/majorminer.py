@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from audiotag.audio.decode import Source
 from audiotag.plugin import Corpus, Dataset, FileError, Progress, Track
 from audiotag.tables import read_table
 from audiotag_plugins.datasets.layout import commonest, find_file, locate, need_folder, paper_part, split_of
@@ -12,6 +13,7 @@ from audiotag_plugins.datasets.tag_kinds import kinds_of
 LAYOUT = "three_column.txt and the clips that it lists"
 NO_MUSIC = {"silent", "end", "nothing"}
 """The paper drops each clip that was given one of these."""
+SHORTEST_S = 8
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,23 @@ class MajorMiner(Dataset):
                 raise row.error("expected a tag, a whole number and a path")
             uses[row["path"]][row["tag"].lower()] += int(count)
         clips = {name: tags for name, tags in uses.items() if not NO_MUSIC & set(+tags)}
+        located = zip(locate(list(clips), folder, table), clips.values(), strict=True)
+        usable = [(path, tags) for path, tags in located if not (path and _is_short(path))]
         totals: Counter[str] = Counter()
-        for tags in clips.values():
+        for _, tags in usable:
             totals.update(tags)
         kept = commonest(totals, self.top)
         tracks, parts = [], []
-        for number, (path, tags) in enumerate(
-            zip(locate(list(clips), folder, table), clips.values(), strict=True)
-        ):
+        for number, (path, tags) in enumerate(usable):
             if path:
                 tracks.append(Track(path, {tag: count for tag, count in (+tags).items() if tag in kept}))
                 parts.append(paper_part(number))
         return Corpus(tracks, "frequency", kinds_of(kept), {"paper": lambda: split_of(parts)}, "paper")
+
+
+def _is_short(clip: Path) -> bool:
+    try:
+        with Source(clip) as source:
+            return source.duration_s < SHORTEST_S
+    except FileError:
+        return False  # it keeps its place in the split, and is reported when it is heard

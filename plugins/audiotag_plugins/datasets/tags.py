@@ -6,8 +6,6 @@ from pathlib import Path
 from audiotag.metadata import FileTags, read_tags
 from audiotag.plugin import FileError, Progress
 
-NO_ARTIST = frozenset({"", "various", "various artists", "va", "unknown", "unknown artist", "artist"})
-
 
 def read_all_tags(paths: Sequence[Path], progress: Progress) -> Iterator[FileTags]:
     """An unreadable file has no tags."""
@@ -20,6 +18,5 @@ def read_all_tags(paths: Sequence[Path], progress: Progress) -> Iterator[FileTag
 
 
 def artist_of(tags: FileTags) -> str:
-    """The album's artist, so that guests do not part an album; on a compilation, the track's first."""
-    names = (name.partition(";")[0].strip() for name in (tags.album_artist, tags.artist))
-    return next((name for name in names if name.casefold() not in NO_ARTIST), "")
+    """Only the first of several, or collaborations would chain most of a library into one fold."""
+    return tags.main_artist.partition(";")[0].strip()
