@@ -1,5 +1,6 @@
 """The user's config.toml: a table for each command, holding defaults for its options."""
 
+import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -21,7 +22,7 @@ def _mistake(key: str, problem: str) -> UsageError:
 def _read() -> dict[str, Any]:
     try:
         return tomllib.loads(home.config_file().read_text(encoding="utf-8-sig"))
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return {}
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UsageError(f"{home.config_file()}: not valid TOML in UTF-8: {error}") from error
@@ -32,10 +33,10 @@ def _plain(table: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _as_typed(value: Any, option: Any) -> Any:
-    """A TOML value in the form that it has on the command line."""
+    """A TOML value in the form that it has on the command line, where the shell would expand `~`."""
     if isinstance(value, dict):
         value = [f"{old}={new}" for old, new in value.items()]
-    texts = [str(item) for item in (value if isinstance(value, list) else [value])]
+    texts = [os.path.expanduser(str(item)) for item in (value if isinstance(value, list) else [value])]
     return texts if option.multiple else ",".join(texts)
 
 
@@ -46,7 +47,9 @@ def defaults_for(context: typer.Context, name: str, commands: Sequence[str]) -> 
         if key not in SHARED_KEYS and not (key in commands and isinstance(value, dict)):
             raise _mistake(key, f"unknown here; expected a table such as [tag], or {', '.join(SHARED_KEYS)}")
     parameters = context.command.get_command(context, name).params  # type: ignore[attr-defined]
-    options = {flag[2:]: p for p in parameters for flag in p.opts if flag.startswith("--")}
+    options = {
+        flag[2:]: p for p in parameters for flag in (*p.opts, *p.secondary_opts) if flag.startswith("--")
+    }
     given = [(key, key, settings[key]) for key in SHARED_KEYS if key in settings and key in options]
     given += [(f"{name}.{key}", key, value) for key, value in _plain(settings.get(name, {})).items()]
     defaults = {}
@@ -59,9 +62,11 @@ def defaults_for(context: typer.Context, name: str, commands: Sequence[str]) -> 
         option = options[key]
         defaults[option.name] = _as_typed(value, option)
         try:
-            option.process_value(context, defaults[option.name])
+            checked = option.process_value(context, defaults[option.name])
         except typer.BadParameter as error:
             raise _mistake(full_key, error.message) from error
+        if f"--{key}" in option.secondary_opts:  # no-albums = true
+            defaults[option.name] = not checked
     return defaults
 
 

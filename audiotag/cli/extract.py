@@ -12,8 +12,8 @@ import typer
 from audiotag.cli import output
 from audiotag.cli.common import Cluster, Features, Jobs
 from audiotag.cli.scores import SegmentOption, parse_segment
-from audiotag.errors import AudiotagError, FileError, Skip, UsageError, describe, log
-from audiotag.files import replacing
+from audiotag.errors import AudiotagError, FileError, Skip, describe, log
+from audiotag.files import check_destination, replacing
 
 if TYPE_CHECKING:
     from audiotag.learning.extract import Extracted
@@ -46,7 +46,7 @@ WRITERS = {".npz": _write_npz, ".csv": _write_csv, ".jsonl": _write_jsonl}
 
 
 def command(
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, or folders to search.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Files, or folders to search.")],
     destination: Annotated[
         Path,
         typer.Option("--output", "-o", metavar="FILE", dir_okay=False, help=f"Ends in {', '.join(WRITERS)}."),
@@ -61,9 +61,8 @@ def command(
     """Write features to a file, for use in other programs."""
     from audiotag.learning.extract import extract
 
-    write = WRITERS.get(destination.suffix.lower())
-    if write is None:
-        raise UsageError(f"{destination}: the output's name must end in one of {', '.join(WRITERS)}")
+    check_destination(destination, "output", WRITERS)
+    write = WRITERS[destination.suffix.lower()]
     n_written = n_failed = 0
 
     def good(results: Iterable["Extracted | FileError"]) -> Iterator["Extracted"]:

@@ -10,11 +10,12 @@ import typer
 from audiotag.cli import output
 from audiotag.cli.common import Cluster, Features, Format, FormatOption, Jobs, Models, Report
 from audiotag.errors import FileError, Skip, UsageError, log
+from audiotag.files import check_destination
 from audiotag.plugin import no_progress
 
 
 def command(
-    queries: Annotated[list[str], typer.Argument(metavar="QUERY...", help="Tracks, or folders of them.")],
+    queries: Annotated[list[str], typer.Argument(metavar="QUERY", help="Tracks, or folders of them.")],
     index: Annotated[
         str,
         typer.Option(
@@ -51,7 +52,7 @@ def command(
     With --model cosine, list the originals that it sounds like.
     """
     from audiotag.audio.scan import scan
-    from audiotag.cli import timeline
+    from audiotag.cli import match_output
     from audiotag.cli.report import page
     from audiotag.matching import playlist as playlists
     from audiotag.matching.matcher import DEFAULT_TOP, Matcher
@@ -68,7 +69,7 @@ def command(
             f"{export}: clips written among the originals would be indexed; export them elsewhere"
         )
     if playlist:
-        playlists.check_destination(playlist)
+        check_destination(playlist, "playlist", (".m3u", ".m3u8"))
     if report:
         page.check_destination(report)
     listed = list(scan(queries))
@@ -89,12 +90,12 @@ def command(
         # On a terminal the results are their own progress, and a bar would run through them.
         progress = no_progress if sys.stdout.isatty() else stack.enter_context(output.progress())
         if format is Format.CSV:
-            output.print_csv_row(timeline.CSV_COLUMNS)
+            output.print_csv_row(match_output.CSV_COLUMNS)
         for result in matcher.search(listed, top or DEFAULT_TOP, progress):
             results.append(result)
             if result.problem:
                 failed += _tell(result.problem)
-            timeline.show(result, format, decides=decides, unconvincing=top is not None)
+            match_output.show(result, format, decides=decides, unconvincing=top is not None)
             if export and result.found:
                 from audiotag.matching.clips import export_clips
 

@@ -53,6 +53,17 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def clock(time_s: float, decimals: int = 1) -> str:
+    """83.25 -> "1:23.2"."""
+    minutes, seconds = divmod(round(time_s, decimals), 60)
+    return f"{minutes:.0f}:{seconds:0{3 + decimals if decimals else 2}.{decimals}f}"
+
+
+def drawable(symbols: str, plain: str) -> str:
+    """`symbols`, or else `plain` where stdout is not Unicode, as in a pipe on Windows."""
+    return symbols if "utf" in (sys.stdout.encoding or "").lower() else plain
+
+
 def print_json(record: Mapping[str, Any]) -> None:
     print(json.dumps(record))
 

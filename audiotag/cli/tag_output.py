@@ -15,6 +15,7 @@ from audiotag.cli.common import Format
 from audiotag.errors import FileError
 from audiotag.learning.tagger import Tagger
 from audiotag.metadata.policy import RECORD
+from audiotag.tagging.choosing import renamed
 from audiotag.tagging.results import Outcome, TagResult
 from audiotag.tagging.timeline import trace
 
@@ -52,8 +53,9 @@ def summary(counts: Mapping[Outcome, int], write_tags: bool) -> str:
 
 def _changes(result: TagResult) -> list[str]:
     shown = {each.label for each in result.genres + result.tags}
+    arrow = output.drawable(" → ", " -> ")
     return [
-        f"{field}: {'; '.join(old) + ' → ' if old else '+ '}"
+        f"{field}: {'; '.join(old) + arrow if old else '+ '}"
         + ("as shown" if field == "tags" and set(new) == shown else "; ".join(new))
         for field, old, new in result.changes
         if field != RECORD
@@ -160,8 +162,8 @@ def printing(format: Format) -> Iterator[Show]:
 @contextlib.contextmanager
 def explaining(tagger: Tagger, rename: Mapping[str, str]) -> Iterator[Show]:
     """Under each file, a strip over time for its accepted labels and the nearest contenders."""
-    new_names = {old.strip().casefold(): new.strip() for old, new in rename.items()}
-    names = [new_names.get(label.name.casefold(), label.name) for label in tagger.labels]
+    names = renamed(tagger, rename)
+    levels, edge = output.drawable(LEVELS, " ..::==##"), output.drawable("│", "|")
     margin = max(map(len, names)) + 9
     room = max(20, min(80, shutil.get_terminal_size().columns - margin - 1))
 
@@ -175,14 +177,16 @@ def explaining(tagger: Tagger, rename: Mapping[str, str]) -> Iterator[Show]:
             output.error(error)
             return
         accepted = {each.label: f"{each.score:.2f}" for each in result.genres + result.tags}
-        ranked = [i for i in (-timeline.scores.mean(axis=0)).argsort() if names[i] not in accepted]
-        contenders = [i for i in ranked if tagger.labels[i].kind in ("genre", "veto")][:EXPLAINED_CONTENDERS]
+        ranked = (-timeline.scores.mean(axis=0)).argsort()
+        rivals = dict.fromkeys(names[i] for i in ranked if tagger.labels[i].kind in ("genre", "veto"))
+        contenders = [name for name in rivals if name not in accepted][:EXPLAINED_CONTENDERS]
         repeat = room // len(timeline.starts_s)
-        for index in [*map(names.index, accepted), *contenders]:
-            strip = "".join(LEVELS[round(p * 8)] * repeat for p in timeline.scores[:, index].tolist())
-            score = accepted.get(names[index], "no")
-            print(f"  {output.printable(names[index]):{margin - 9}} {score:>4} │{strip}│")
-        end = "{}:{:02}".format(*divmod(round(timeline.duration_s), 60))
+        for name in [*accepted, *contenders]:
+            scores = timeline.scores[:, [each == name for each in names]].max(axis=1)  # renaming can merge
+            strip = "".join(levels[round(p * 8)] * repeat for p in scores.tolist())
+            score = accepted.get(name, "no")
+            print(f"  {output.printable(name):{margin - 9}} {score:>4} {edge}{strip}{edge}")
+        end = output.clock(timeline.duration_s, 0)
         print(f"{'':{margin}}0:00{end:>{repeat * len(timeline.starts_s) - 4}}\n")
 
     with open_executor(1) as executor:

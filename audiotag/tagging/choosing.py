@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from audiotag.errors import UsageError, log
+from audiotag.learning.labels import label_key
 from audiotag.learning.tagger import SEPARATORS, Tagger
+from audiotag.options import listed
 from audiotag.plugin import BoolArray, FloatArray, LabelKind
 
 
@@ -27,6 +29,15 @@ class Choice:
     tags: tuple[Scored, ...] = ()
     veto: str = ""
     """What the audio seems to be, if the tagger holds that it is not music."""
+
+
+def renamed(tagger: Tagger, rename: Mapping[str, str]) -> list[str]:
+    """Each label's name in the user's words. All are renamed at once, so two labels can swap names."""
+    for old, new in rename.items():
+        if not new.strip() or SEPARATORS.search(new):
+            raise UsageError(f"cannot rename {old!r} to {new!r}: a label is text without / , or ;")
+    new_names = {label_key(old): new.strip() for old, new in rename.items()}
+    return [new_names.get(label_key(label.name), label.name) for label in tagger.labels]
 
 
 class Chooser:
@@ -54,25 +65,24 @@ class Chooser:
         self.thresholds = np.array([label.threshold for label in labels])
         if threshold is not None:
             self.thresholds[~self.is_veto] = threshold
-        self._names = [label.name for label in labels]
-        for old, new in (rename or {}).items():
-            if not new.strip() or SEPARATORS.search(new):
-                raise UsageError(f"cannot rename {old!r} to {new!r}: a label is text without / , or ;")
-            for index in self._find(old, "rename"):
-                self._names[index] = new.strip()
-        for name in block:
-            self.thresholds[self._find(name, "block")] = np.inf
+        self._names = renamed(tagger, rename or {})
+        own_names = [label.name for label in labels]
+        for name in rename or ():
+            self._find(name, "rename", own_names)
+        for name in listed(block):
+            self.thresholds[self._find(name, "block", own_names, self._names)] = np.inf
         self._rivals = [
             {rival for group in tagger.exclusive if label.name in group for rival in group}
             for label in labels
         ]
 
-    def _find(self, name: str, purpose: str) -> list[int]:
-        wanted = name.strip().casefold()
+    def _find(self, name: str, purpose: str, *vocabularies: list[str]) -> list[int]:
+        """The labels that any of the vocabularies calls so. If there is none, the user is warned."""
         found = [
             index
-            for index, label in enumerate(self.tagger.labels)
-            if wanted in (label.name.casefold(), self._names[index].casefold()) and label.kind != "veto"
+            for names in vocabularies
+            for index, candidate in enumerate(names)
+            if label_key(candidate) == label_key(name) and not self.is_veto[index]
         ]
         if not found:
             log.warning(f"{purpose}: the tagger {self.tagger.name} has no label {name!r}")

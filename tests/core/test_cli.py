@@ -108,6 +108,21 @@ def test_explain_draws_each_label_over_time(tag, song):
     assert line.endswith("   │")
 
 
+def test_explain_merges_renamed_labels_and_draws_without_unicode(tag, song):
+    song("a.flac", 30, Rock=1)
+    lines = tag("a.flac", "--explain", "--rename", "Jazz=Rock", env={"PYTHONIOENCODING": "cp1252"}).stdout
+    (line,) = (line for line in lines.splitlines()[1:] if "Rock" in line)
+    assert set(line.split("|")[1]) == {"#"}
+
+
+def test_the_config_takes_negative_options_and_paths_under_home(tag, song, home, tmp_path):
+    (home / "config.toml").write_text('[tag]\nreport = "~/r.html"\nno-single-value = false\nformat = "json"')
+    song("a.flac", Jazz=0.9, Rock=0.8)
+    (line,) = tag(".", env={"HOME": str(tmp_path), "USERPROFILE": str(tmp_path)}).json
+    assert line["changes"][0]["new"] == ["Jazz"]
+    assert (tmp_path / "r.html").exists()
+
+
 def test_the_config_sets_defaults_and_the_command_line_adds_to_its_lists(tag, song, home):
     song("a.flac", Jazz=0.9, Rock=0.8, Folk=0.7, piano=0.9)
     song("Books/b.flac", Jazz=0.9)

@@ -43,6 +43,12 @@ def test_labels_are_ranked_capped_and_consistent(run, song):
     assert labels(run(rename={"Jazz": "Rock"}, max_tags=0)[0]) == ["Rock", "Folk"]
 
 
+def test_labels_are_renamed_all_at_once_and_blocked_by_either_name(run, song):
+    song("a.flac", Jazz=0.7, Rock=0.9)
+    assert labels(run(rename={"Jazz": "Rock", "Rock": "Jazz"})[0]) == ["Jazz", "Rock"]
+    assert labels(run(rename={"Rock": "Hard Rock"}, block="hard-rock")[0]) == ["Jazz"]
+
+
 def test_doubt_and_speech_leave_the_file_alone(run, song):
     paths = [song("a.flac", Jazz=0.4), song("b.flac", Jazz=0.9, Speech=0.6)]
     before = [path.read_bytes() for path in paths]

@@ -4,8 +4,9 @@ import base64
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from audiotag.cli.match_output import describe_excerpt, describe_passes, headline
+from audiotag.cli.output import clock
 from audiotag.cli.report.page import Html, element, table, write_page
-from audiotag.cli.timeline import clock, describe_excerpt, describe_passes, headline
 from audiotag.errors import FileError
 from audiotag.matching import clips
 from audiotag.matching.results import Result

@@ -1,13 +1,12 @@
 """Builds one self-contained HTML page. A plain `str` is always text; only `Html` is markup."""
 
 import html
-import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from audiotag import __version__
+from audiotag import __version__, files
 from audiotag.cli.output import printable
-from audiotag.errors import FileError, UsageError, describe, log
+from audiotag.errors import FileError, describe, log
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; media-src data:; img-src data:"
 STYLE = """
@@ -42,11 +41,7 @@ def table(columns: Sequence[object], rows: Iterable[Sequence[object]]) -> Html:
 
 
 def check_destination(path: Path) -> None:
-    """Call it before the work starts, so that a slip costs neither the run nor another file."""
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise UsageError(f"{path}: the report's name must end in .html")
-    if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-        raise FileError(path, "its folder is missing or cannot be written")
+    files.check_destination(path, "report", (".html", ".htm"))
 
 
 def write_page(path: Path, title: str, *body: object, style: str = "") -> None:
@@ -62,7 +57,8 @@ def write_page(path: Path, title: str, *body: object, style: str = "") -> None:
         lang="en",
     )
     try:
-        path.write_text(f"<!doctype html>\n{page}\n", encoding="utf-8")
+        with files.replacing(path) as file:
+            file.write(f"<!doctype html>\n{page}\n".encode())
     except OSError as error:
         raise FileError(path, describe(error)) from error
     log.info(f"Report: {path}")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from audiotag.cli import output
 from audiotag.cli.common import Format
+from audiotag.cli.output import clock
 from audiotag.matching.results import Match, Result
 from audiotag.retrieval import Placement
 
@@ -30,12 +31,6 @@ def show(result: Result, format: Format, *, decides: bool, unconvincing: bool) -
         rows = [(f"{match.score:.3f}", match.original) for match in matches]
         output.print_table(["Similarity", "Original"], rows, title=f"{result.query} sounds like", right=[0])
     sys.stdout.flush()
-
-
-def clock(time_s: float, decimals: int = 1) -> str:
-    """83.25 -> "1:23.2"."""
-    minutes, seconds = divmod(round(time_s, decimals), 60)
-    return f"{minutes:.0f}:{seconds:0{3 + decimals if decimals else 2}.{decimals}f}"
 
 
 def headline(result: Result) -> str:
@@ -75,7 +70,7 @@ def _line(text: str, style: str = "") -> None:
 def _show_timeline(result: Result, matches: Sequence[Match]) -> None:
     _line(f"{result.query}: {headline(result)}", "bold")
     width = min(max(shutil.get_terminal_size().columns - 16, 10), WIDEST_BAR)
-    marks = "·█▒" if "utf" in (sys.stdout.encoding or "").lower() else ".#="
+    marks = output.drawable("·█▒", ".#=")
     for match in matches:
         if not match.confident:
             _line(f"  {match.original} (score {match.score:.0f}, not convincing)", "dim")
