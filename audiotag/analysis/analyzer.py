@@ -1,14 +1,15 @@
 """Files in, frames out: from the cache where it has them, and from the workers where it does not."""
 
 import functools
+import json
 import os
 from collections.abc import Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from audiotag.analysis.cache import Cache, Entry
-from audiotag.analysis.executors import open_executor
+from audiotag.analysis.cache import Cache, Entry, limit_bytes
+from audiotag.analysis.executors import LONG_LOOK_AHEAD, LOOK_AHEAD, open_executor
 from audiotag.analysis.listening import SHORT_TRACK_WINDOWS, Listening, Settled
 from audiotag.analysis.worker import heartbeat
 from audiotag.errors import FileError, Skip, describe
@@ -21,6 +22,7 @@ class Ref(NamedTuple):
 
     path: str
     audio_id: str
+    checksum: int = 0
 
 
 @dataclass(frozen=True)
@@ -33,10 +35,12 @@ class Analysis:
     duration_s: float
     frames: list[FloatArray]
     """(n_frames, size) for each feature."""
+    checksum: int = 0
+    """Of the packets that were heard, where `audio_id` covers only a sample of a long track."""
 
     @property
     def ref(self) -> Ref:
-        return Ref(self.path, self.audio_id)
+        return Ref(self.path, self.audio_id, self.checksum)
 
 
 class _Request(NamedTuple):
@@ -52,6 +56,7 @@ class _Heard:
     request: _Request
     audio_id: str = ""
     duration_s: float = 0.0
+    checksum: int = 0
     new_entries: dict[str, Entry] = field(default_factory=dict)
     frames: list[FloatArray] | None = None
     skip: tuple[str, str] | None = None
@@ -88,25 +93,33 @@ class _Hear:
         with Source(request.absolute_path, heartbeat) as source:
             extraction.check_duration(source, features)
             sampled = listening.in_windows and (
-                extraction.count_windows(source, features[0]) > SHORT_TRACK_WINDOWS
+                extraction.count_windows(source.duration_s, features[0]) > SHORT_TRACK_WINDOWS
             )
             heard = _Heard(request, source.identity(sampled=sampled), source.duration_s)
             old: list[Entry | None] = [None] * len(features)
             if self._cache:
                 old = listening.recall(self._cache, heard.audio_id)
             heard.frames = listening.select(old)
-            if heard.frames is not None:
+            trails = {entry.trail for entry in old if entry and entry.trail}
+            if heard.frames is not None and all(source.holds(json.loads(trail)) for trail in trails):
+                heard.checksum = _checksum(old)
                 return heard
             if listening.in_windows:
                 missing = list(range(len(features)))
                 new = extraction.hear_windows(source, listening)
+                if sampled:
+                    new = [replace(entry, trail=json.dumps(source.trail)) for entry in new]
             else:
                 missing = [index for index, entry in enumerate(old) if entry is None]
                 new = extraction.hear_whole(source, [features[index] for index in missing])
         for index, entry in zip(missing, new, strict=True):
             old[index] = heard.new_entries[listening.keys[index]] = entry
-        heard.frames = listening.select(old)
+        heard.frames, heard.checksum = listening.select(old), _checksum(old)
         return heard
+
+
+def _checksum(entries: Iterable[Entry | None]) -> int:
+    return sum(entry.checksum for entry in entries if entry)
 
 
 class Analyzer:
@@ -125,8 +138,9 @@ class Analyzer:
         settled: Settled | None = None,
     ) -> None:
         self._listening = listening = Listening(tuple(features), max_windows, settled)
-        self._identity_topic = "sampled audio" if listening.in_windows else "audio"
+        self._identity_topic = " ".join(["windows", *listening.keys]) if listening.in_windows else "audio"
         self._skip_topic = " ".join(["skip", *listening.keys])
+        self._cache_bytes = limit_bytes()
         self.cache = Cache()
         self._task = _Hear(listening, None if cluster else self.cache.file)
         self.executor = open_executor(jobs, cluster)
@@ -136,6 +150,7 @@ class Analyzer:
 
     def __exit__(self, *exception: object) -> None:
         self.executor.close()
+        self.cache.trim(self._cache_bytes)
         self.cache.close()
 
     def run(
@@ -145,7 +160,11 @@ class Analyzer:
         total = len(paths) if isinstance(paths, Sized) else 0
         progress("Listening", 0, total)
         results = self.executor.map(
-            self._task, map(_request, paths), known=self._recall, path_of=lambda request: request.path
+            self._task,
+            map(_request, paths),
+            known=self._recall,
+            path_of=lambda request: request.path,
+            look_ahead=LONG_LOOK_AHEAD if self._listening.in_windows else LOOK_AHEAD,
         )
         for done, result in enumerate(results, 1):
             outcome = self._store(result) if isinstance(result, _Heard) else result
@@ -154,7 +173,7 @@ class Analyzer:
 
     def frames(self, ref: Ref) -> list[FloatArray]:
         """An earlier analysis's frames: from the cache or, if they are gone, from the file."""
-        frames = self._listening.select(self._listening.recall(self.cache, ref.audio_id))
+        frames = self._cached(ref.audio_id, ref.checksum)
         if frames is not None:
             return frames
         (result,) = self.run([ref.path])
@@ -162,19 +181,24 @@ class Analyzer:
             raise result
         return result.frames
 
-    def remember(self, path: str, stat: os.stat_result, audio_id: str, duration_s: float) -> None:
+    def remember(
+        self, path: str, stat: os.stat_result, audio_id: str, duration_s: float, checksum: int = 0
+    ) -> None:
         """Record which audio the file holds in this state, so that the next run need not open it."""
-        self.cache.remember(path, stat, self._identity_topic, [audio_id, duration_s])
+        self.cache.remember(path, stat, self._identity_topic, [audio_id, duration_s, checksum])
+
+    def _cached(self, audio_id: str, checksum: int) -> list[FloatArray] | None:
+        entries = self._listening.recall(self.cache, audio_id)
+        return self._listening.select(entries) if _checksum(entries) == checksum else None
 
     def _recall(self, request: _Request) -> Analysis | FileError | _Heard | None:
         path, _, stat = request
         if isinstance(stat, FileError):
             return stat
         if known := self.cache.fact(path, stat, self._identity_topic):
-            audio_id, duration_s = known
-            frames = self._listening.select(self._listening.recall(self.cache, audio_id))
-            if frames is not None:
-                return Analysis(path, audio_id, duration_s, frames)
+            audio_id, duration_s, checksum = known
+            if (frames := self._cached(audio_id, checksum)) is not None:
+                return Analysis(path, audio_id, duration_s, frames, checksum)
         skip = self.cache.fact(path, stat, self._skip_topic)
         return Skip(path, *skip) if skip else None
 
@@ -187,8 +211,8 @@ class Analyzer:
         assert heard.frames is not None
         for key, entry in heard.new_entries.items():
             self.cache.put(heard.audio_id, key, entry)
-        self.remember(path, stat, heard.audio_id, heard.duration_s)
-        return Analysis(path, heard.audio_id, heard.duration_s, heard.frames)
+        self.remember(path, stat, heard.audio_id, heard.duration_s, heard.checksum)
+        return Analysis(path, heard.audio_id, heard.duration_s, heard.frames, heard.checksum)
 
 
 def _request(path: str | os.PathLike[str]) -> _Request:

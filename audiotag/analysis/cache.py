@@ -15,21 +15,26 @@ from typing import Any
 import numpy as np
 
 from audiotag import __version__, home
-from audiotag.errors import log
+from audiotag.errors import UsageError, log
 from audiotag.plugin import FloatArray
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Part of the file's name. Raise it when the tables, the decoder's output or the windows' order change."""
 BUSY_TIMEOUT_S = 30
+DEFAULT_LIMIT_GB = 10.0
 SCHEMA = """
 PRAGMA page_size = 16384;
+PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS facts (
     path BLOB, topic TEXT, stamp TEXT, value BLOB, crc INTEGER, PRIMARY KEY (path, topic)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS frames (
-    audio TEXT, feature TEXT, complete INTEGER, dtype TEXT, size INTEGER, crc INTEGER, data BLOB,
-    PRIMARY KEY (audio, feature));
+    audio TEXT, feature TEXT, about BLOB, crc INTEGER, data BLOB, PRIMARY KEY (audio, feature));
+"""
+DROP_OLDEST = """
+DELETE FROM frames WHERE rowid IN (SELECT id FROM (
+    SELECT rowid AS id, sum(length(data)) OVER (ORDER BY rowid DESC) AS bytes FROM frames) WHERE bytes > ?)
 """
 DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -41,10 +46,31 @@ class Entry:
     frames: FloatArray
     complete: bool = True
     """False if more windows of the track could be heard."""
+    n_windows: int = 0
+    """Of the whole track, if it is heard in windows."""
+    trail: str = ""
+    """Where the audio's ID is only a sample of it: the decoder's trail, as JSON."""
+
+    @property
+    def checksum(self) -> int:
+        """Tells apart the frames of two edits that share an ID."""
+        return zlib.crc32(self.trail.encode())
 
 
 def default_file() -> Path:
-    return home.cache_dir("cache") / f"features-{FORMAT_VERSION}.sqlite"
+    try:
+        folder = home.cache_dir("cache")
+    except OSError as error:  # a read-only home: using the file will fail too, with a warning
+        folder = Path(error.filename)
+    return folder / f"features-{FORMAT_VERSION}.sqlite"
+
+
+def limit_bytes() -> float:
+    text = os.environ.get("AUDIOTAG_CACHE_GB") or DEFAULT_LIMIT_GB
+    with contextlib.suppress(ValueError):
+        if float(text) >= 0:
+            return float(text) * 1e9
+    raise UsageError(f"AUDIOTAG_CACHE_GB must be a number of gigabytes, not {text!r}")
 
 
 def stamp(stat: os.stat_result) -> str:
@@ -98,6 +124,16 @@ class Cache:
         for file in self._files():
             file.unlink(missing_ok=True)
 
+    def trim(self, max_bytes: float) -> None:
+        """Drop the frames that were stored first, down to this size, and the files of earlier releases."""
+        with contextlib.suppress(OSError):
+            for version in range(1, FORMAT_VERSION):
+                for file in self.file.parent.glob(f"features-{version}.sqlite*"):
+                    file.unlink()
+        row = self._query("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size")
+        if row and row[0] > max_bytes:
+            self._query(DROP_OLDEST, max_bytes)
+
     def usage(self) -> tuple[int, int]:
         """(recordings, bytes on disk)."""
         row = self._query("SELECT count(DISTINCT audio) FROM frames")
@@ -115,22 +151,22 @@ class Cache:
         self._query(sql, _path_key(path), topic, stamp(stat), data, zlib.crc32(data))
 
     def get(self, audio_id: str, feature_key: str) -> Entry | None:
-        sql = "SELECT data, crc, dtype, size, complete FROM frames WHERE audio = ? AND feature = ?"
+        sql = "SELECT data, crc, about FROM frames WHERE audio = ? AND feature = ?"
         row = self._query(sql, audio_id, feature_key)
-        if not row or not _is_intact(*row[:2]):
+        if not row or not _is_intact(*row):
             return None
-        data, _, dtype, size, complete = row
-        try:
-            return Entry(np.frombuffer(data, dtype).reshape(-1, size), bool(complete))
-        except (TypeError, ValueError):
-            return None
+        dtype, size, *rest = json.loads(row[2].decode())
+        return Entry(np.frombuffer(row[0], dtype).reshape(-1, size), *rest)
 
     def put(self, audio_id: str, feature_key: str, entry: Entry) -> None:
         data, (_, size) = entry.frames.tobytes(), entry.frames.shape
-        values = (entry.complete, entry.frames.dtype.str, size, zlib.crc32(data), data)
-        self._query("REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)", audio_id, feature_key, *values)
+        about = json.dumps(
+            [entry.frames.dtype.str, size, entry.complete, entry.n_windows, entry.trail]
+        ).encode()
+        sql = "REPLACE INTO frames VALUES (?, ?, ?, ?, ?)"
+        self._query(sql, audio_id, feature_key, about, zlib.crc32(data, zlib.crc32(about)), data)
 
 
-def _is_intact(data: object, crc: object) -> bool:
+def _is_intact(data: object, crc: object, about: object = b"") -> bool:
     """SQLite notices damage to its structure, but not to the values within."""
-    return isinstance(data, bytes) and zlib.crc32(data) == crc
+    return isinstance(data, bytes) and isinstance(about, bytes) and zlib.crc32(data, zlib.crc32(about)) == crc

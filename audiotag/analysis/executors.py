@@ -16,6 +16,8 @@ PATIENCE_S = 60.0
 """How long a task may go without a heartbeat."""
 LOOK_AHEAD = 8
 """Items in flight for each worker: enough to ride out a slow file, few enough to keep memory flat."""
+LONG_LOOK_AHEAD = 32
+"""Where results are small, and one file can take thirty times as long as the next."""
 HOPELESS_FAILURES = 20
 
 Item = TypeVar("Item")
@@ -52,6 +54,7 @@ class Executor(ABC):
         known: Callable[[Item], Result | None] = lambda item: None,
         path_of: Callable[[Item], str] = str,
         patience_s: float = PATIENCE_S,
+        look_ahead: int = LOOK_AHEAD,
     ) -> Iterator[Result | FileError]:
         """Yield `task(item)` for each item, or a FileError for `path_of(item)` where that failed.
 
@@ -82,7 +85,7 @@ class Executor(ABC):
                 pickled = pickled or pickle.dumps(task)
                 wait = self.submit(pickled, item, patience_s)
             pending.append((item, result, wait))
-            while pending and (pending[0][2] is None or len(pending) >= LOOK_AHEAD * self.width):
+            while pending and (pending[0][2] is None or len(pending) >= look_ahead * self.width):
                 yield finish()
         while pending:
             yield finish()
@@ -129,7 +132,7 @@ def open_executor(jobs: int | None = None, cluster: str | None = None) -> Execut
     """The Dask cluster at that address, or else `jobs` local workers (by default, one a core)."""
     if jobs is not None and jobs < 1:
         raise UsageError(f"jobs must be at least 1, not {jobs}")
-    if cluster is None:
+    if not cluster:
         return LocalPool(jobs or usable_cores())
     try:
         from audiotag.analysis.cluster import Cluster

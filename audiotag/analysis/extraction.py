@@ -6,18 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from audiotag.analysis.cache import Entry
-from audiotag.analysis.listening import ROUNDS, SHORT_TRACK_WINDOWS, Listening, spread
+from audiotag.analysis.listening import MAX_WINDOWS, ROUNDS, SHORT_TRACK_WINDOWS, Listening, spread
 from audiotag.analysis.worker import heartbeat
 from audiotag.audio.decode import Source
+from audiotag.audio.mono import SILENT_PEAK as SILENT_PEAK
 from audiotag.errors import Skip, too_short
 from audiotag.plugin import Feature, FloatArray
 
 MAX_HOURS = 12
 MAX_HOURS_IN_MEMORY = 2
 """For a feature that takes the whole track at once."""
-SILENT_PEAK = 2e-4
-"""-74 dB: dither and digital silence, but no music, however quietly it was mastered."""
-MAX_WINDOWS_TRIED = 128
 
 
 def check_duration(source: Source, features: Sequence[Feature]) -> None:
@@ -72,24 +70,31 @@ class _Stream:
     def finish(self) -> FloatArray | None:
         if not self.feature.streams or self.n_samples < self.feature.window_samples:
             audio, self._waiting = np.concatenate(self._waiting), []
+            if (n_missing := self.feature.min_samples - len(audio)) > 0:
+                audio = np.pad(audio, (n_missing, 0))  # give back some of the silence before the onset
             return _frames(self.feature, audio)
         frames = np.frombuffer(self._frames, _dtype(self.feature)).reshape(-1, self.feature.size)
         return frames if len(frames) else None
 
 
 def hear_whole(source: Source, features: Sequence[Feature]) -> list[Entry]:
-    """Every frame of each feature, from one pass of the decoder. Sampled features skip silent windows."""
+    """Every frame of each feature, from one pass of the decoder.
+
+    Sampled features start at the first audible sample, and skip silent windows.
+    """
     streams = [_Stream(feature) for feature in features]
-    rates_hz = sorted({feature.rate_hz for feature in features})
+    forms = sorted({(feature.rate_hz, feature.sampled) for feature in features})
     audible = False
-    for blocks in source.blocks(rates_hz):
+    for blocks in source.blocks([rate_hz for rate_hz, _ in forms], [sampled for _, sampled in forms]):
         heartbeat()
         audible = audible or is_audible(blocks[0])
         for stream in streams:
-            stream.push(blocks[rates_hz.index(stream.feature.rate_hz)])
+            stream.push(blocks[forms.index((stream.feature.rate_hz, stream.feature.sampled))])
     entries = []
     for stream in streams:
         heard_s, needed_s = np.divide([stream.n_samples, stream.feature.min_samples], stream.feature.rate_hz)
+        if heard_s < needed_s and stream.feature.sampled:
+            heard_s += source.onset_s
         if heard_s < needed_s:
             raise too_short(source.path, heard_s, needed_s)
         if not audible or (frames := stream.finish()) is None:
@@ -98,36 +103,37 @@ def hear_whole(source: Source, features: Sequence[Feature]) -> list[Entry]:
     return entries
 
 
-def count_windows(source: Source, feature: Feature) -> int:
-    return (
-        max(0, int(source.duration_s * feature.rate_hz) - feature.window_samples) // feature.hop_samples + 1
-    )
+def count_windows(length_s: float, feature: Feature) -> int:
+    return max(0, round(length_s * feature.rate_hz) - feature.window_samples) // feature.hop_samples + 1
 
 
-def _audible_windows(source: Source, feature: Feature) -> Iterator[FloatArray]:
-    for index in itertools.islice(spread(count_windows(source, feature)), MAX_WINDOWS_TRIED):
-        start_s = index * feature.hop_samples / feature.rate_hz
+def _audible_windows(source: Source, feature: Feature, n_windows: int) -> Iterator[FloatArray]:
+    for index in itertools.islice(spread(n_windows), MAX_WINDOWS):
+        start_s = source.onset_s + index * feature.hop_samples / feature.rate_hz
         audio = source.window(start_s, feature.window_samples, feature.rate_hz)
         if len(audio) == feature.window_samples and is_audible(audio):
             yield audio
 
 
 def hear_windows(source: Source, listening: Listening) -> list[Entry]:
-    """Frames in the order of `spread`, round by round, until they are enough."""
+    """The windows of `hear_whole` in the order of `spread`, round by round, until they are enough."""
     features = [feature.impl for feature in listening.features]
-    if count_windows(source, features[0]) > SHORT_TRACK_WINDOWS and source.seekable:
+    is_long = count_windows(source.duration_s, features[0]) > SHORT_TRACK_WINDOWS and source.seekable
+    n_windows = count_windows(source.duration_s - source.onset_s, features[0]) if is_long else 0
+    if n_windows > SHORT_TRACK_WINDOWS:
         heard: list[list[FloatArray]] = [[] for _ in features]
-        for count, audio in enumerate(_audible_windows(source, features[0]), 1):
+        for count, audio in enumerate(_audible_windows(source, features[0], n_windows), 1):
             for feature, frames in zip(features, heard, strict=True):
                 frames.append(_frames(feature, audio))
             if count in (*ROUNDS, listening.max_windows):
-                entries = [Entry(np.concatenate(frames), complete=False) for frames in heard]
+                entries = [Entry(np.concatenate(frames), False, n_windows) for frames in heard]
                 if listening.select(entries):
                     return entries
         if len(heard[0]) > SHORT_TRACK_WINDOWS:
-            return [Entry(np.concatenate(frames)) for frames in heard]
+            return [Entry(np.concatenate(frames), True, n_windows) for frames in heard]
     whole = [entry.frames for entry in hear_whole(source, features)]
-    if len(whole[0]) <= SHORT_TRACK_WINDOWS:
+    n_windows = len(whole[0])
+    if n_windows <= SHORT_TRACK_WINDOWS:
         return [Entry(frames) for frames in whole]
-    order = list(itertools.islice(spread(len(whole[0])), MAX_WINDOWS_TRIED))
-    return [Entry(frames[order]) for frames in whole]
+    order = list(itertools.islice(spread(n_windows), MAX_WINDOWS))
+    return [Entry(frames[order], True, n_windows) for frames in whole]

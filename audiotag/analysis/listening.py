@@ -10,12 +10,14 @@ from audiotag.analysis.cache import Cache, Entry
 from audiotag.plugin import Feature, FloatArray
 from audiotag.registry import Plugin
 
-Settled = Callable[[Sequence[FloatArray], Sequence[int]], int | None]
-"""Given each feature's frames and some counts of windows: the first count after which more windows would
-not change the result, if any. It must pickle."""
+Settled = Callable[[Sequence[FloatArray], Sequence[int], int], int | None]
+"""Given each feature's frames, some counts of windows and the number in the whole track: the first count
+after which more windows would not change the result, if any. It must pickle."""
 
-ROUNDS = (6, 8, 12, 16, 20, 24, 28)
+ROUNDS = (4, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 112)
 """The counts of windows at which listening may stop early."""
+MAX_WINDOWS = 128
+"""No more than this are tried, silent ones included."""
 SHORT_TRACK_WINDOWS = 12
 """A track of no more windows than this is heard whole: seeking would save nothing."""
 
@@ -74,6 +76,6 @@ class Listening:
         assert self.max_windows is not None
         frames = [each[: min(available, self.max_windows)] for each in frames]
         counts = [count for count in ROUNDS if count <= len(frames[0])]
-        if self.settled and counts and (count := self.settled(frames, counts)):
+        if self.settled and counts and (count := self.settled(frames, counts, found[0].n_windows)):
             return [each[:count] for each in frames]
         return frames if complete or available >= self.max_windows else None

@@ -12,6 +12,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,10 @@ ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
 }
 WATCHDOG_EXIT_CODE = 1
+"""Python ends with the same code when an import fails."""
+EXIT_WAIT_S = 1
+GC_THRESHOLD = 100_000
+"""Imports make many objects and no garbage. Python's own 700 would only slow start-up."""
 
 _patience_s = 0.0
 
@@ -67,6 +72,7 @@ class Worker:
                 raise TaskFailure("interrupted")
             process = self._process = self._process or self._start()
             assert process.stdin and process.stdout
+            started = time.monotonic()
             try:
                 pickle.dump((None if task == self._task else task, item, patience_s), process.stdin)
                 process.stdin.flush()
@@ -78,13 +84,15 @@ class Worker:
                 raise result
             self._task = task
             return result
-        if exit_code == WATCHDOG_EXIT_CODE:
+        if exit_code == WATCHDOG_EXIT_CODE and time.monotonic() - started >= patience_s:
             raise TaskFailure(f"the analysis made no progress for {patience_s:g} s")
-        raise TaskFailure(f"the analysis crashed (exit code {exit_code})")
+        raise TaskFailure(f"the analysis crashed (exit code {exit_code}); AUDIOTAG_DEBUG=1 shows why")
 
-    def _reap(self) -> int:
+    def _reap(self, wait_s: float = EXIT_WAIT_S) -> int:
         process, self._process = self._process, None
         assert process
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(wait_s)  # a kill now could replace its own exit code
         process.kill()
         with contextlib.suppress(OSError), process:
             pass
@@ -99,12 +107,13 @@ class Worker:
     def close(self) -> None:
         """Release the process, once no call is under way."""
         if self._process:
-            self._reap()
+            self._reap(wait_s=0)
 
 
 def serve() -> None:
     """The worker's main loop. It ends when the client goes away."""
     global _patience_s
+    gc.set_threshold(GC_THRESHOLD)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a plugin prints must not reach the replies
@@ -116,7 +125,9 @@ def serve() -> None:
             task, pickled_task = None, new_task
         heartbeat()
         try:
-            task = task or pickle.loads(pickled_task)
+            if task is None:
+                task = pickle.loads(pickled_task)
+                gc.freeze()
             reply = pickle.dumps((True, task(item)))
         except AudiotagError as error:
             reply = pickle.dumps((False, error))

@@ -9,13 +9,14 @@ import gc
 import hashlib
 import itertools
 import os
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Self
 
 import av
 import numpy as np
 
-from audiotag.audio.mono import Resampler, mono_blocks
+from audiotag.audio.mono import Mono, Resampler, mono_blocks, resample_excerpt
 from audiotag.errors import FileError, describe
 from audiotag.plugin import FloatArray
 
@@ -24,6 +25,9 @@ FORMATS = "aac,aiff,ape,asf,au,caf,dsf,flac,iff,matroska,mov,mp3,mpc,mpc8,ogg,ta
 BLOCK_S = 20.0
 LEAD_IN_S = 0.2
 """A lossy decoder needs this much audio after a seek before its output is exact."""
+LEAD_OUT_S = 0.01
+"""The resampler looks less far ahead than this."""
+ONSET_BLOCK_S = 0.1
 SHORT_S = 36
 """A file that claims no more is measured by reading all its packets, which also yields its identity."""
 LONGEST_SEEK_S = 1e6
@@ -34,6 +38,9 @@ SAMPLED_PLACES = 4
 SAMPLED_BYTES = 16_384
 OGG_PAGE_BYTES = 65_307
 
+Trail = list[tuple[float, int, int]]
+"""What was decoded: each stretch's start in seconds, its number of packets, and their CRC."""
+
 
 class Source:
     """An open audio file. Use it in a `with` block. `heartbeat` is called as long as reading gets on."""
@@ -41,6 +48,7 @@ class Source:
     def __init__(self, path: str | os.PathLike[str], heartbeat: Callable[[], None] = lambda: None) -> None:
         self._heartbeat = heartbeat
         self.path = os.fspath(path)
+        self.trail: Trail = []
         self._open()
 
     def _open(self) -> None:
@@ -48,9 +56,7 @@ class Source:
             if not os.path.getsize(self.path):
                 raise FileError(self.path, "the file is empty")
             # An absolute path, or FFmpeg takes "Live: 1976.mp3" for a protocol.
-            self._container = av.open(
-                os.path.abspath(self.path), metadata_errors="ignore", options={"format_whitelist": FORMATS}
-            )
+            self._container = av.open(os.path.abspath(self.path), options={"format_whitelist": FORMATS})
         except OSError as error:
             raise FileError(self.path, describe(error)) from error
         except av.FFmpegError as error:
@@ -100,13 +106,43 @@ class Source:
         ticks = packet.duration or 0
         return ticks if 0 <= ticks * self._tick_s < LONGEST_PACKET_S else 0
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
+    def _packets_from(self, time_s: float) -> Iterator["av.Packet[av.AudioStream]"]:
+        """From the packet that holds this moment. In an Ogg, a seek lands up to a second earlier."""
+        if time_s <= 0:
+            self._rewind()
+            return self._packets()
+        if not self._seek(time_s):
+            return iter(())
+        tick, packets = self._origin + time_s / self._tick_s, self._packets()
+        first: list[av.Packet[av.AudioStream]] = []
+        for packet in packets:
+            if packet.pts is None or packet.pts > tick:
+                return itertools.chain(first, [packet], packets)
+            first = [packet]
+        return iter(first)
+
+    def _frames(self, start_s: float = 0.0) -> Iterator[av.AudioFrame]:
+        packets = self._packets_from(start_s)
         decode = self._stream.codec_context.decode
-        for packet in self._packets():
+        stretch, crc = len(self.trail), 0
+        self.trail.append((start_s, 0, crc))
+        for count, packet in enumerate(packets, 1):
+            crc = zlib.crc32(packet, crc)
+            self.trail[stretch] = start_s, count, crc
             try:
                 yield from decode(packet)
             except av.FFmpegError:
                 continue
+
+    def holds(self, trail: Trail) -> bool:
+        """Whether this file has the very packets of an earlier `trail`. Nothing is decoded."""
+        for start_s, count, expected in sorted(trail, reverse=True):  # rewinding drops an MP3's seek index
+            crc = 0
+            for packet in itertools.islice(self._packets_from(start_s), count):
+                crc = zlib.crc32(packet, crc)
+            if crc != expected:
+                return False
+        return True
 
     def _is_chained_ogg(self) -> bool:
         """Seeks land in the wrong link of a chain, whose last page has another serial number."""
@@ -163,6 +199,7 @@ class Source:
         """A hash of the encoded audio, which tags and names do not change.
 
         With `sampled`, of its length and a few packets, which costs next to nothing on a long track.
+        An edit can leave that the same: `holds` tells whether it touched what was heard.
         """
         if not (sampled and self.seekable):
             return self._survey[0]
@@ -181,10 +218,27 @@ class Source:
             digest.update(data)
         return digest.hexdigest()[:32]
 
-    def blocks(self, rates_hz: Sequence[int]) -> Iterator[list[FloatArray]]:
-        """Decode from the start, once, and yield each stretch as mono at each of the rates."""
-        self._rewind()
-        resamplers = [Resampler(rate_hz) for rate_hz in rates_hz]
+    @functools.cached_property
+    def onset_s(self) -> float:
+        """The time of the first audible sample; the end, if there is none."""
+        with Source(self.path, self._heartbeat) as start:  # rewinding this one drops an MP3's seek index
+            start.trail = self.trail
+            time_s, frames = start._frames_from(0)
+            for block in mono_blocks(frames, ONSET_BLOCK_S):
+                if (onset := block.first_audible()) is not None:
+                    return time_s + onset / block.rate_hz
+                time_s += len(block.samples) / block.rate_hz
+        return time_s
+
+    def blocks(self, rates_hz: Sequence[int], from_onset: Sequence[bool] = ()) -> Iterator[list[FloatArray]]:
+        """Decode from the start, once, and yield each stretch as mono at each of the rates.
+
+        `from_onset` says for each of them whether it begins at the first audible sample.
+        """
+        resamplers = [
+            Resampler(rate_hz, from_onset=trimmed)
+            for rate_hz, trimmed in zip(rates_hz, from_onset or [False] * len(rates_hz), strict=True)
+        ]
         decoded = False
         for block in mono_blocks(self._frames(), BLOCK_S):
             decoded = True
@@ -193,32 +247,29 @@ class Source:
             raise FileError(self.path, "holds no audio that can be decoded")
         yield [resampler.push(None) for resampler in resamplers]
 
+    def _frames_from(self, start_s: float) -> tuple[float, Iterator[av.AudioFrame]]:
+        """From the frame that holds this moment, and the time at which that begins."""
+        frames = self._frames(start_s - LEAD_IN_S * self._stream.codec_context.codec.lossy)
+        for first in frames:
+            first_s = (first.time or 0) - self._origin * self._tick_s
+            if first_s + first.samples / first.sample_rate > start_s:
+                return first_s, itertools.chain([first], frames)
+        return start_s, frames
+
     def window(self, start_s: float, n_samples: int, rate_hz: int) -> FloatArray:
         """Mono audio from `start_s`, by seeking. Shorter than asked where the file ends or is damaged."""
-        gc.collect(1)  # the last window's resampler is a reference cycle that holds megabytes
-        nothing = np.empty(0, np.float32)
-        if start_s < LEAD_IN_S:
-            self._rewind()
-        elif not self._seek(start_s - LEAD_IN_S):
-            return nothing
-        origin_s = self._origin * self._tick_s
-        frames = self._frames()
-        for first in frames:
-            first_s = (first.time or 0) - origin_s
-            if first_s + first.samples / first.sample_rate > start_s:
+        gc.collect(1)  # surround sound needs a converter, which is a reference cycle that holds megabytes
+        first_s, frames = self._frames_from(start_s)
+        skip_s = max(0, start_s - first_s)
+        pieces: list[FloatArray] = [np.empty(0, np.float32)]
+        for samples, own_rate_hz in mono_blocks(frames, skip_s + n_samples / rate_hz + LEAD_OUT_S):
+            pieces.append(
+                resample_excerpt(Mono(samples[round(skip_s * own_rate_hz) :], own_rate_hz), rate_hz)
+            )
+            skip_s = 0
+            if sum(map(len, pieces)) >= n_samples:
                 break
-        else:
-            return nothing
-        skipped = max(0, round((start_s - first_s) * rate_hz))
-        wanted = skipped + n_samples
-        resampler, pieces = Resampler(rate_hz), [nothing]
-        for block in mono_blocks(itertools.chain([first], frames), wanted / rate_hz + 0.01):
-            pieces.append(resampler.push(block))
-            if sum(map(len, pieces)) >= wanted:
-                break
-        else:
-            pieces.append(resampler.push(None))
-        return np.concatenate(pieces)[skipped:wanted]
+        return np.concatenate(pieces)[:n_samples]
 
     def excerpt(self, start_s: float, length_s: float | None, rate_hz: int) -> FloatArray:
         """As `window`, but decodes from the start where seeking is unsafe. A length of None is to the end."""

@@ -2,6 +2,8 @@
 
 import fnmatch
 import os
+import stat
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from audiotag.errors import FileError, Skip, describe
@@ -46,6 +48,13 @@ def scan(paths: Paths, *, skip_folders: Sequence[str] = ()) -> Iterator[str | Fi
         yield from walk.visit(link, linked=True)
 
 
+def _is_link(entry: os.DirEntry[str]) -> bool:
+    if sys.platform == "win32":
+        junction = entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT
+        return junction or entry.is_symlink()
+    return entry.is_symlink()
+
+
 class _Walk:
     def __init__(self, skip_folders: Sequence[str]) -> None:
         self.skip_folders = [pattern.casefold() for pattern in skip_folders]
@@ -87,7 +96,7 @@ class _Walk:
             yield FileError(path, describe(error))
             return
         for entry in entries:
-            is_link = entry.is_symlink()
+            is_link = _is_link(entry)
             is_folder = os.path.isdir(entry.path) if is_link else entry.is_dir()
             if self._is_skipped(entry) if is_folder else not is_audio_name(entry.name):
                 continue

@@ -1,5 +1,6 @@
 """The `audiotag` command: its subcommands, and how errors and interruptions end it."""
 
+import gc
 import importlib
 import io
 import logging
@@ -26,6 +27,9 @@ COMMANDS = (
     "plugins",
     "cache",
 )
+GC_THRESHOLD = 20_000
+"""Imports make many objects and no garbage, so Python's own 700 only slows start-up."""
+QUIET_FLAGS = ("--quiet", "-q")
 EXIT_FAILED, EXIT_USAGE, EXIT_INTERRUPTED = 1, 2, 130
 
 
@@ -40,7 +44,7 @@ def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
     ] = False,
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Only warnings and errors on stderr.")] = False,
+    quiet: Annotated[bool, typer.Option(*QUIET_FLAGS, help="Only warnings and errors on stderr.")] = False,
 ) -> None:
     """Listens to music: writes genres and moods into your files, and finds what a track samples."""
     log.setLevel(logging.WARNING if quiet else logging.INFO)
@@ -67,13 +71,23 @@ class _Messages(logging.Handler):
         output.message(("warning: " if warning else "") + record.getMessage(), "yellow" if warning else "")
 
 
+def _split_quiet(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """The flags that ask for quiet, which people put anywhere, and the other arguments."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    others = [each for each in arguments[:end] if each not in QUIET_FLAGS]
+    return [each for each in arguments[:end] if each in QUIET_FLAGS], others + arguments[end:]
+
+
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     log.addHandler(_Messages())
     log.propagate = False
+    quiet, sys.argv[1:] = _split_quiet(sys.argv[1:])
     named = tuple(name for name in COMMANDS if sys.argv[1:2] == [name])
+    sys.argv[1:1] = quiet  # not passed as `args`, which would leave wildcards unexpanded on Windows
     try:
         build_app(named or COMMANDS)(prog_name="audiotag")
     except KeyboardInterrupt:
@@ -88,3 +102,5 @@ def main() -> None:
         else:
             output.error(f"{describe(error)} (this is a bug; AUDIOTAG_DEBUG=1 shows where)")
         sys.exit(EXIT_USAGE if isinstance(error, UsageError) else EXIT_FAILED)
+    finally:
+        gc.freeze()  # spares the interpreter's last collections

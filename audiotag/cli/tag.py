@@ -26,7 +26,7 @@ class Existing(enum.Enum):
 
 def command(
     context: typer.Context,
-    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="Files, or folders to search.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH", help="Files, or folders to search.")],
     write_tags: Annotated[
         bool,
         typer.Option(

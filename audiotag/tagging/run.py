@@ -8,11 +8,13 @@ from dataclasses import replace
 import numpy as np
 
 from audiotag.analysis.analyzer import Analysis, Analyzer
+from audiotag.analysis.listening import MAX_WINDOWS
 from audiotag.audio.scan import Paths, as_list, scan
 from audiotag.errors import FileError, Skip, too_short
 from audiotag.learning.tagger import Tagger, load_tagger
 from audiotag.metadata import FIELDS, Policy, plan, refusal
 from audiotag.metadata.policy import Existing
+from audiotag.options import listed
 from audiotag.plugin import Progress, no_progress
 from audiotag.tagging import albums, library
 from audiotag.tagging.choosing import Choice, Chooser
@@ -21,7 +23,6 @@ from audiotag.tagging.results import TagResult
 from audiotag.tagging.stopping import stopping_rule
 from audiotag.tagging.writing import Job, Planned, refused, write_all
 
-MAX_WINDOWS = 32
 SHORTEST_S = 3
 """Some features need only one frame, but no tagger can judge a blip."""
 
@@ -52,7 +53,7 @@ def tag(
     `audiotag tag`; `threshold` replaces the tagger's own, per-label thresholds.
     """
     roots = as_list(paths)
-    policy = Policy(existing, tuple(fields), single_value, max_genres)
+    policy = Policy(existing, tuple(listed(fields)), single_value, max_genres)
     model = tagger if isinstance(tagger, Tagger) else load_tagger(tagger)
     chooser = Chooser(
         model, threshold=threshold, max_genres=max_genres, max_tags=max_tags, rename=rename, block=block
@@ -63,7 +64,7 @@ def tag(
             model.features, jobs, cluster, None if whole else MAX_WINDOWS, stopping_rule(chooser)
         ) as analyzer:
             found: list[str] = []
-            for item in scan(roots, skip_folders=skip_folders):
+            for item in scan(roots, skip_folders=listed(skip_folders)):
                 progress("Scanning", len(found), 0)
                 if isinstance(item, FileError):
                     yield refused(TagResult(item.path, tagger=model.name), item)

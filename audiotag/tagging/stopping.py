@@ -9,12 +9,23 @@ from audiotag.dsp.probability import log_odds
 from audiotag.plugin import FloatArray
 from audiotag.tagging.choosing import Chooser
 
-CAUTION = 3.0
-"""After n windows, a margin must exceed CAUTION / √n standard errors: few windows can agree by luck."""
+CAUTION = 4.5
+"""After n windows, a margin must exceed CAUTION / √n standard errors. Early on, a few more windows remove
+much doubt; late, it takes many to remove a little."""
+PRIOR_WINDOWS = 8
+"""A few windows can agree by luck, so each label's variance starts from that of the typical label."""
+
+
+def _variances(deviations: FloatArray) -> FloatArray:
+    """(n_windows, n_labels) -> (n_labels,)."""
+    squares, degrees = (deviations**2).sum(axis=0), len(deviations) - 1
+    typical = np.sort(squares)[len(squares) // 2] / degrees
+    variances: FloatArray = (squares + PRIOR_WINDOWS * typical) / (degrees + PRIOR_WINDOWS)
+    return variances
 
 
 class _Rule:
-    """Treats the windows' log-odds as a sample of the track's."""
+    """Treats the windows' log-odds as a sample of the track's, drawn without replacement."""
 
     def __init__(self, chooser: Chooser) -> None:
         self._tagger = chooser.tagger
@@ -23,16 +34,21 @@ class _Rule:
         self._is_veto = chooser.is_veto[self._columns]
         self._thresholds = log_odds(chooser.thresholds[self._columns])
 
-    def __call__(self, frames: Sequence[FloatArray], counts: Sequence[int]) -> int | None:
+    def __call__(self, frames: Sequence[FloatArray], counts: Sequence[int], n_windows: int) -> int | None:
+        if not len(self._columns):
+            return counts[0]
+        so_far = [[each[:count] for each in frames] for count in counts]
         windows = [[each[index : index + 1] for each in frames] for index in range(counts[-1])]
-        scores = log_odds(self._tagger.predict(windows)[:, self._columns])
-        return next((count for count in counts if self._is_clear(scores[:count])), None)
+        scores = log_odds(self._tagger.predict(so_far + windows)[:, self._columns])
+        for count, mean in zip(counts, scores, strict=False):
+            if self._is_clear(mean, scores[len(counts) :][:count], max(0, 1 - count / n_windows)):
+                return count
+        return None
 
-    def _is_clear(self, scores: FloatArray) -> bool:
-        n_windows = len(scores)
-        mean = scores.sum(axis=0) / n_windows
-        deviations = (scores - mean) * (CAUTION / n_windows / (n_windows - 1) ** 0.5)
-        doubt = np.sqrt((deviations**2).sum(axis=0))
+    def _is_clear(self, mean: FloatArray, windows: FloatArray, unheard_share: float) -> bool:
+        count = len(windows)
+        deviations = (windows - windows.sum(axis=0) / count) * (CAUTION * unheard_share**0.5 / count)
+        doubt = np.sqrt(_variances(deviations))
         margin = mean - self._thresholds
         may_pass, must_pass = margin + doubt >= 0, margin - doubt >= 0
         if (may_pass & self._is_veto).any():
@@ -40,7 +56,8 @@ class _Rule:
         if not must_pass.any():
             return not may_pass.any()
         first = np.where(must_pass, mean, -np.inf).argmax()
-        doubt_of_lead = np.sqrt(((deviations - deviations[:, first, None]) ** 2).sum(axis=0))
+        doubt_of_lead = np.sqrt(_variances(deviations - deviations[:, first, None]))
+        may_pass[first] = False
         return bool((mean[first] - mean >= doubt_of_lead)[may_pass].all())
 
 

@@ -50,7 +50,8 @@ def write_all(
         outcome, job = pending.popleft()
         result = outcome.result() if isinstance(outcome, Future) else outcome
         if job and result.written and isinstance(file := inspect(result.path, analyzer.cache), File):
-            analyzer.remember(file.path, file.stat, job.analysis.audio_id, job.analysis.duration_s)
+            heard = job.analysis
+            analyzer.remember(file.path, file.stat, heard.audio_id, heard.duration_s, heard.checksum)
         return result
 
     pending: collections.deque[tuple[TagResult | Future[TagResult], Job | None]] = collections.deque()

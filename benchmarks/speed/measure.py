@@ -34,7 +34,8 @@ def measure(*command: object, home: Path | str | None = None, keep_stdout: bool 
     with tempfile.TemporaryDirectory() as empty:
         result = subprocess.run(
             [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)],
-            env={**os.environ, "AUDIOTAG_HOME": str(home or empty)},
+            # An installed package has its bytecode, so a clone must be allowed to keep it.
+            env={**os.environ, "AUDIOTAG_HOME": str(home or empty), "PYTHONDONTWRITEBYTECODE": ""},
             stdout=subprocess.PIPE if keep_stdout else subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,

@@ -68,7 +68,7 @@ def song(tmp_path, write_audio):
         audio = 0.1 * np.sin(2 * np.pi * extra_hz * time_s)
         for label, score in scores.items():
             level = np.repeat(np.broadcast_to(score, seconds), RATE_HZ) / 10
-            audio += level * np.sin(2 * np.pi * PITCHES_HZ[label] * time_s)
+            audio += level * np.cos(2 * np.pi * PITCHES_HZ[label] * time_s)
         hiss = np.random.default_rng(list(os.fsencode(name))).normal(0, 1e-3, len(audio))
         return write_audio(tmp_path / "music" / name, audio + hiss * (audio != 0), RATE_HZ)
 

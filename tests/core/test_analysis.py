@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 import pytest
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from mutagen.flac import FLAC
@@ -11,10 +12,10 @@ from mutagen.flac import FLAC
 from audiotag import registry
 from audiotag.analysis import executors
 from audiotag.analysis.analyzer import Analysis, Analyzer
-from audiotag.analysis.cache import default_file
+from audiotag.analysis.cache import Cache, Entry, default_file
 from audiotag.analysis.listening import spread
-from audiotag.audio.decode import load
-from audiotag.errors import AudiotagError, FileError, Skip
+from audiotag.audio.decode import Source, load
+from audiotag.errors import AudiotagError, FileError, Skip, UsageError
 from core.probe_plugin import CRASH_HZ, HANG_HZ, RAISE_HZ, RATE_HZ
 
 
@@ -56,6 +57,91 @@ def test_the_cache_survives_renaming_and_retagging_but_not_new_audio(calls, song
     analyse(path)
     os.utime(song("c.wav", Rock=0.9), ns=(before.st_atime_ns, before.st_mtime_ns))
     assert analyse(path)[0].frames[0].mean(axis=0).argmax() == 1
+
+
+def test_a_long_track_is_heard_again_only_after_an_edit_that_matters(calls, song):
+    path = song("a.wav", 100, Jazz=0.9)
+    (before,) = analyse(path, max_windows=8)
+    audio, _ = soundfile.read(path, dtype="int16")
+
+    def edited(name, second):
+        copy = audio.copy()
+        copy[second * RATE_HZ : (second + 1) * RATE_HZ] //= 3
+        soundfile.write(path.with_name(name), copy, RATE_HZ)
+        return path.with_name(name)
+
+    calls()
+    (unheard,) = analyse(edited("b.wav", 3), max_windows=8)
+    assert not calls()
+    np.testing.assert_array_equal(unheard.frames[0], before.frames[0])
+
+    twin = edited("c.wav", next(spread(100)))
+    for _ in range(2):
+        after, original = analyse(twin, path, max_windows=8)
+        assert after.audio_id == before.audio_id
+        assert after.frames[0][0, 0] == pytest.approx(0.3, abs=0.01)
+        np.testing.assert_array_equal(original.frames[0], before.frames[0])
+    with Analyzer([registry.feature("probe")], 1, max_windows=8) as analyzer:
+        for result in list(analyzer.run([twin, path])):
+            np.testing.assert_array_equal(analyzer.frames(result.ref)[0], result.frames[0])
+
+
+def test_long_tracks_keep_the_identities_that_taggers_have_stored(tmp_path):
+    samples = (np.arange(40 * RATE_HZ, dtype=np.int64) ** 2 % 30_011).astype(np.int16)
+    soundfile.write(tmp_path / "a.wav", samples, RATE_HZ)
+    with Source(tmp_path / "a.wav") as source:
+        assert (source.identity(), source.identity(sampled=True)) == (
+            "4ce6f7c17f95d583d1cec72ab1b9006a",
+            "390a0a189aeaaf5aea907d914a2797ed",
+        )
+
+
+@pytest.mark.parametrize(("seconds", "max_windows"), [(8, 8), (60, 8), (60, None)])
+def test_a_silent_intro_changes_nothing(calls, song, seconds, max_windows):
+    audio = load(song("a.wav", seconds, Jazz=np.arange(seconds) % 4 / 5 + 0.1), 22_050)
+    dither = np.random.default_rng(0).uniform(-5e-5, 5e-5, 451_337)
+    paths = [song("a.wav"), song("b.flac")]
+    for path, intro in zip(paths, (dither[:0], dither), strict=True):
+        soundfile.write(path, np.round(np.r_[intro, audio] * 2**15).astype(np.int16), 22_050)
+    plain, delayed = analyse(*paths, max_windows=max_windows)
+    np.testing.assert_array_equal(plain.frames[0], delayed.frames[0])
+
+
+def test_a_sound_shorter_than_a_window_is_heard_with_the_silence_before_it(calls, song, write_audio):
+    path = song("a.wav", 1, Jazz=0.8)
+    write_audio(path, np.r_[np.zeros(RATE_HZ), load(path, RATE_HZ)[: RATE_HZ // 2]], RATE_HZ)
+    sampled, plain = analyse(path, features=["probe", "probe:spread=no"])[0].frames
+    assert [*sampled[:, 0], *plain[:, 0]] == pytest.approx([0.4, 0], abs=0.01)
+
+
+def test_the_cache_drops_its_oldest_frames_at_the_limit(calls, monkeypatch):
+    cache = Cache()
+    for name in "abcde":
+        cache.put(name, "key", Entry(np.ones((1000, 250), np.float32)))
+    cache.close()
+    outdated = default_file().with_name("features-1.sqlite")
+    outdated.touch()
+    monkeypatch.setenv("AUDIOTAG_CACHE_GB", "0.0025")
+    analyse()
+    assert default_file().stat().st_size < 2.5e6
+    assert [name for name in "abcde" if cache.get(name, "key")] == ["d", "e"]
+    assert not outdated.exists()
+    cache.close()
+    monkeypatch.setenv("AUDIOTAG_CACHE_GB", "lots")
+    with pytest.raises(UsageError, match="AUDIOTAG_CACHE_GB"):
+        analyse()
+
+
+def test_a_run_needs_no_cache_folder(calls, song, monkeypatch):
+    path = song("a.flac", Jazz=0.9)
+    monkeypatch.setenv("AUDIOTAG_HOME", str(path / "home"))
+    assert isinstance(analyse(path, cluster="")[0], Analysis)
+
+
+def test_a_worker_that_ends_at_once_is_not_said_to_hang():
+    with executors.open_executor(1) as executor:
+        (error,) = executor.map(os._exit, [1])
+    assert "crashed (exit code 1)" in error.cause
 
 
 def test_options_have_their_own_cache_entries(calls, song):

@@ -55,6 +55,7 @@ def test_length_level_windows_and_identity(staircase, ffmpeg, tmp_path, name):
             assert window.std() == pytest.approx(0.25 / np.sqrt(2), rel=0.08)
         assert len(source.window(SECONDS + 5, 16_000, 16_000)) < 16_000
         identities = source.identity(), source.identity(sampled=True)
+        trail = source.trail
     assert len(load(path, 8000)) == pytest.approx(8000 * SECONDS, abs=1200)
 
     tags = mutagen.File(path)
@@ -63,6 +64,25 @@ def test_length_level_windows_and_identity(staircase, ffmpeg, tmp_path, name):
     tags.save(**{} if name == "a.wv" else {"padding": lambda _: 50_000})
     with Source(path.rename(tmp_path / "renamed: 1.bin")) as source:
         assert (source.identity(), source.identity(sampled=True)) == identities
+        assert source.holds(trail[:4])
+        assert not source.holds([(start_s + 1, count, crc) for start_s, count, crc in trail[:1]])
+
+
+@pytest.mark.parametrize("rate_hz", [8000, 16_000, 44_100, 44_101, 96_000])
+def test_a_window_is_that_part_of_the_whole_whatever_was_heard_before(tmp_path, write_audio, rate_hz):
+    path = write_audio(tmp_path / "a.wav", tone(440, 6, rate_hz) + tone(1234.5, 6, rate_hz), rate_hz)
+    with Source(path) as source:
+        first, _, again = (source.window(s, n, 16_000) for s, n in [(2, 9000), (4.3, 777), (2, 9000)])
+    np.testing.assert_array_equal(first, again)
+    np.testing.assert_allclose(first[50:], load(path, 16_000)[32_050:41_000], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["a.mp3", "a.flac", "a.ogg", "a.opus", "aac.m4a"])
+def test_the_onset_is_where_the_silence_ends(ffmpeg, tmp_path, write_audio, name):
+    original = write_audio(tmp_path / "in.wav", np.r_[np.zeros(round(2.34 * RATE_HZ)), tone(440, 1)], RATE_HZ)
+    ffmpeg("-i", original, *FORMATS[name].split(), tmp_path / name)
+    with Source(tmp_path / name) as source:
+        assert source.onset_s == pytest.approx(2.34, abs=0.03)
 
 
 def test_an_mp3_window_equals_that_part_of_the_whole(staircase, ffmpeg, tmp_path):
@@ -128,6 +148,13 @@ def test_mono_is_the_mean_unless_the_channels_cancel(tmp_path, write_audio):
     for right, level in [(left, 1), (0 * left, 0.5), (-left, 1)]:
         mono = load(write_audio(tmp_path / "a.wav", np.c_[left, right], RATE_HZ), RATE_HZ)
         np.testing.assert_allclose(mono, level * left, atol=1e-4)
+
+
+@pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24", "PCM_U8", "DOUBLE"])
+def test_every_sample_format_has_the_same_scale(tmp_path, subtype):
+    soundfile.write(tmp_path / "a.wav", np.c_[tone(440, 1), tone(660, 1)], RATE_HZ, subtype=subtype)
+    expected = soundfile.read(tmp_path / "a.wav")[0].mean(axis=1)
+    np.testing.assert_allclose(load(tmp_path / "a.wav", RATE_HZ), expected, atol=1e-7)
 
 
 def test_samples_that_are_not_numbers_do_not_spread(tmp_path):

@@ -9,6 +9,8 @@ import audiotag
 from audiotag.analysis.listening import spread
 from audiotag.metadata import FileTags
 from audiotag.tagging.albums import agree, album_key
+from audiotag.tagging.choosing import Chooser
+from audiotag.tagging.stopping import stopping_rule
 
 
 @pytest.fixture
@@ -95,16 +97,44 @@ def test_a_blip_is_not_judged(run, song):
 def test_listening_stops_early_only_when_the_answer_is_clear(run, song, calls):
     clear = song("a.flac", 120, Jazz=0.9)
     run()
-    assert len(calls()) == 6
+    assert len(calls()) == 4
     clear.unlink()
-    swing = np.empty(120)
-    swing[list(spread(120))] = [0.3, -0.3] * 60
-    song("b.flac", 120, Jazz=0.65 + swing, Rock=0.65 - swing)
+    swing = np.empty(100)
+    swing[list(spread(100))] = [0.25, -0.25] * 50
+    song("b.flac", 100, Jazz=0.7 + swing, Rock=0.7 - swing)
     cold = run()
-    assert len(calls()) == 32
+    assert len(calls()) == 100
     assert (run(), calls()) == (cold, [])
-    run(whole=True)
-    assert len(calls()) == 120
+    assert labels(run(whole=True)[0])[0] == labels(cold[0])[0]
+
+
+def test_listening_goes_on_until_a_misleading_start_is_outweighed(run, song, calls):
+    level = np.empty(100)
+    level[list(spread(100))] = [0.8, 0.21] * 18 + [0.15] * 64
+    song("a.flac", 100, Jazz=level)
+    assert labels(run()[0]) == []
+    assert 36 < len(calls()) < 100
+
+
+def test_the_same_windows_settle_it_when_few_are_left_unheard(probe_tagger):
+    rule = stopping_rule(Chooser(audiotag.load_tagger(probe_tagger)))
+    frames = np.full((20, 7), 0.01, np.float32)
+    frames[:, 0] = [0.8, 0.25] * 10
+    assert rule([frames], [20], 21) == 20
+    assert rule([frames], [20], 2000) is None
+
+
+def test_one_text_is_one_field_and_one_folder(run, song):
+    song("a.flac", Jazz=0.9, calm=0.9), song("Stems/b.flac", Jazz=0.9)
+    (result,) = run(fields="genre", skip_folders="Stems")
+    assert {change.field for change in result.changes} == {"genre", "audiotag"}
+
+
+def test_writing_tags_does_not_make_a_long_track_be_opened_again(run, song, monkeypatch):
+    song("a.flac", 40, Jazz=0.9)
+    assert run(write_tags=True)[0].written
+    monkeypatch.delattr("audiotag.analysis.worker.Worker.call")
+    assert run()[0].outcome == "unchanged"
 
 
 def test_an_album_supports_its_doubtful_track_and_spares_its_odd_one(run, song):
