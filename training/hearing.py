@@ -13,7 +13,8 @@ from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
 from . import audio
 from .corpus import Clip
-from .examples import SILENT_RMS, rms, teacher_rms
+from .examples import SILENT_RMS, for_teachers, rms
+from .pool import FULL_SCALE
 from .teachers import Teacher
 
 WINDOW_SAMPLES = (mel.PATCH_FRAMES + 1) * mel.HOP_SAMPLES
@@ -23,9 +24,9 @@ NETWORK_WINDOWS, TEACHER_WINDOWS = 9, 4
 def windows(clip: Clip, work: Path, most: int) -> np.ndarray:
     """(n, WINDOW_SAMPLES), audible and evenly spread. A very short clip is repeated."""
     samples = audio.load(clip, work)
-    samples = np.resize(samples, max(len(samples), WINDOW_SAMPLES)) / np.float32(audio.FULL_SCALE)
+    samples = np.resize(samples, max(len(samples), WINDOW_SAMPLES)) / np.float32(FULL_SCALE)
     every = frame(samples, frame_samples=WINDOW_SAMPLES, hop_samples=WINDOW_SAMPLES)
-    audible = [window for window in every if rms(window) > SILENT_RMS] or every
+    audible = [window for window in every if window.std() > SILENT_RMS] or every
     count = min(most, len(audible))
     return np.stack([audible[int((index + 0.5) * len(audible) / count)] for index in range(count)])
 
@@ -53,10 +54,8 @@ def teacher_logits(folder: Path, clips: list[Clip], work: Path) -> np.ndarray:
     teachers = [Teacher.load(folder / name) for name in ("MSD_musicnn", "MTT_musicnn")]
 
     def compute(clip: Clip) -> np.ndarray:
-        sounds = windows(clip, work, TEACHER_WINDOWS)
-        patches = [
-            mel.compress(mel.mel_power(sound * (teacher_rms(rms(sound)) / rms(sound)))) for sound in sounds
-        ]
+        sounds = torch.from_numpy(windows(clip, work, TEACHER_WINDOWS))
+        patches = [mel.compress(mel.mel_power(sound)) for sound in for_teachers(sounds, rms(sounds)).numpy()]
         batch = torch.from_numpy(np.stack(patches))
         return torch.cat([teacher(batch)[:, :TAG_COUNT].mean(0) for teacher in teachers]).numpy()
 

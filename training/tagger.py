@@ -1,4 +1,4 @@
-"""Stage 5: fit the default tagger on the built-in network, and print the model card's tables."""
+"""Stage 4: fit the default tagger on the built-in network, and print the model card's tables."""
 
 import argparse
 from dataclasses import replace
