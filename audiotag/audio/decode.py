@@ -16,6 +16,7 @@ from typing import Self
 import av
 import numpy as np
 
+from audiotag.audio import vorbis
 from audiotag.audio.mono import Mono, Resampler, mono_blocks, resample_excerpt
 from audiotag.errors import FileError, describe
 from audiotag.plugin import FloatArray
@@ -40,6 +41,7 @@ OGG_PAGE_BYTES = 65_307
 
 Trail = list[tuple[float, int, int]]
 """What was decoded: each stretch's start in seconds, its number of packets, and their CRC."""
+Packets = Iterator["av.Packet[av.AudioStream]"]
 
 
 class Source:
@@ -70,6 +72,7 @@ class Source:
         self._tick_s = float(stream.time_base)
         self._origin = stream.start_time or 0
         self._claimed_s = (stream.duration or 0) * self._tick_s
+        self._is_ogg_vorbis = (self._container.format.name, stream.codec_context.name) == ("ogg", "vorbis")
         self._at_start = True
 
     def __enter__(self) -> Self:
@@ -92,8 +95,12 @@ class Source:
             return False
         return True
 
-    def _packets(self) -> Iterator["av.Packet[av.AudioStream]"]:
+    def _packets(self) -> Packets:
+        retime = self._is_ogg_vorbis and not self._at_start
         self._at_start = False
+        return vorbis.retimed(self._demux()) if retime else self._demux()
+
+    def _demux(self) -> Packets:
         # A file that is cut off or changes format midway ends there.
         with contextlib.suppress(av.FFmpegError, IndexError):
             for count, packet in enumerate(self._container.demux(self._stream), 1):
@@ -103,10 +110,10 @@ class Source:
 
     def _ticks(self, packet: "av.Packet[av.AudioStream]") -> int:
         """An Ogg page that ends early gives its last packet a negative length, which wraps around."""
-        ticks = packet.duration or 0
+        ticks = (packet.duration or 0) - (self._is_ogg_vorbis and vorbis.padding_ticks(packet))
         return ticks if 0 <= ticks * self._tick_s < LONGEST_PACKET_S else 0
 
-    def _packets_from(self, time_s: float) -> Iterator["av.Packet[av.AudioStream]"]:
+    def _packets_from(self, time_s: float) -> Packets:
         """From the packet that holds this moment. In an Ogg, a seek lands up to a second earlier."""
         if time_s <= 0:
             self._rewind()
@@ -195,22 +202,33 @@ class Source:
         digest.update(previous[:256])  # the rest of the last packet can run into a trailing tag
         return digest.hexdigest()[:32], ticks * self._tick_s
 
+    def _tagged_delay_ticks(self) -> int:
+        """What FFmpeg skips at the start of an MP3 only because iTunes left a comment that says so."""
+        field = f"{round(self._origin * self._tick_s * self._stream.codec_context.sample_rate):08X}"
+        comments = (text for key, text in self._container.metadata.items() if "comment-iTunSMPB" in key)
+        return self._origin if any(text.upper().split()[1:2] == [field] for text in comments) else 0
+
     def identity(self, *, sampled: bool = False) -> str:
         """A hash of the encoded audio, which tags and names do not change.
 
         With `sampled`, of its length and a few packets, which costs next to nothing on a long track.
         An edit can leave that the same: `holds` tells whether it touched what was heard.
+        Taggers store these, so the choice of packets must never change.
         """
         if not (sampled and self.seekable):
             return self._survey[0]
-        digest = self._digest()
-        digest.update(f"{self.duration_s:.2f}".encode())
+        digest, delay = self._digest(), self._tagged_delay_ticks()
+        length_s = (round(self.duration_s / self._tick_s) + delay) * self._tick_s
+        digest.update(f"{length_s:.2f}".encode())
         for place in range(SAMPLED_PLACES):
-            time_s = self.duration_s * (place + 0.5) / SAMPLED_PLACES
-            self._seek(time_s)
-            first_tick, data = self._origin + time_s / self._tick_s, b""
+            time_s = length_s * (place + 0.5) / SAMPLED_PLACES
+            self._seek(time_s - delay * self._tick_s)
+            first_tick, data = self._origin - delay + time_s / self._tick_s, b""
             for packet in self._packets():
-                data += bytes(packet) if (packet.pts or 0) >= first_tick else b""
+                tick = (packet.pts or 0) + (
+                    self._is_ogg_vorbis and vorbis.overlap_ticks(packet, self._stream)
+                )
+                data += bytes(packet) if tick >= first_tick else b""
                 if len(data) >= SAMPLED_BYTES:
                     break
             if len(set(data[:SAMPLED_BYTES:16])) < 64:

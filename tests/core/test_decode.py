@@ -1,9 +1,12 @@
 import io
+import itertools
+from pathlib import Path
 
 import mutagen
 import numpy as np
 import pytest
 import soundfile
+from mutagen.id3 import COMM, ID3
 from mutagen.ogg import OggPage
 
 from audiotag.audio.decode import Source, load
@@ -132,6 +135,53 @@ def test_an_ogg_that_ends_before_its_last_packet_has_its_true_length(staircase, 
     path.write_bytes(data[:start] + page.write())
     with Source(path) as source:
         assert source.duration_s == pytest.approx(4.5, abs=0.1)
+
+
+def test_windows_are_in_place_where_ogg_packets_span_pages(staircase, ffmpeg, tmp_path):
+    path = tmp_path / "a.ogg"
+    ffmpeg("-i", staircase, "-t", 8, "-c:a", "libvorbis", "-q:a", 8, path)
+    file, pages = io.BytesIO(path.read_bytes()), []
+    while file.tell() < path.stat().st_size:
+        pages.append(OggPage(file))
+    for page, following in itertools.pairwise(pages[2:]):
+        if len(first := following.packets[0]) > 255:
+            page.packets.append(first[:255])
+            following.packets[0] = first[255:]
+            page.complete, following.continued = False, True
+    assert sum(page.continued for page in pages) > 3
+    path.write_bytes(b"".join(page.write() for page in pages))
+    whole = load(path, RATE_HZ)
+    with Source(path) as source:
+        for start in range(RATE_HZ, 7 * RATE_HZ, 12_345):
+            window = source.window(start / RATE_HZ, 2000, RATE_HZ)
+            np.testing.assert_allclose(window, whole[start : start + 2000], atol=1e-4)
+
+
+def test_a_vorbis_file_keeps_the_identity_that_taggers_have_stored():
+    with Source(Path(__file__).with_name("files") / "plucks.ogg") as source:
+        assert source.identity(sampled=True) == "e772f35d3dee2ca27eded43b5492d540"
+
+
+def test_the_gapless_comment_of_itunes_is_no_part_of_the_identity(staircase, ffmpeg, tmp_path):
+    path = tmp_path / "a.mp3"
+    ffmpeg("-i", staircase, "-write_xing", 0, path)
+    with Source(path) as source:
+        before = source.identity(), source.identity(sampled=True)
+    tags = ID3(path)
+    text = f" 00000000 00000210 00000400 {SECONDS * RATE_HZ:016X}" + " 00000000" * 8
+    tags.add(COMM(encoding=0, lang="eng", desc="iTunSMPB", text=text))
+    tags.save()
+    with Source(path) as source:
+        assert (source.identity(), source.identity(sampled=True)) == before
+
+
+def test_tags_that_are_not_utf8_do_not_stop_decoding(tmp_path, write_audio):
+    path = write_audio(tmp_path / "a.flac", tone(440, 1), RATE_HZ)
+    tags = mutagen.File(path)
+    tags["title"] = "caf?"
+    tags.save()
+    path.write_bytes(path.read_bytes().replace(b"=caf?", b"=caf\xe9"))
+    assert len(load(path, RATE_HZ)) == RATE_HZ
 
 
 def test_a_hole_costs_only_its_packets(staircase, ffmpeg, tmp_path):
