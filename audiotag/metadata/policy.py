@@ -61,7 +61,12 @@ class FileTags:
 
     def _users(self, field: str, values: Values) -> Values:
         ours = {_key(value) for value in read_record(self.audiotag).added.get(field, ())}
-        return _distinct(value.strip() for value in values if _key(value) not in ours)
+        theirs = []
+        for value in values:
+            parts = split_value(value)  # another program may have joined several values into one
+            kept = [part for part in parts if _key(part) not in ours]
+            theirs += [value.strip()] if kept == parts else kept
+        return _distinct(theirs)
 
     def to_json(self) -> str:
         """A compact form for caches; `from_json` reverses it."""
@@ -116,6 +121,11 @@ class Record(NamedTuple):
 
     version: int
     added: dict[str, Values]
+
+
+def split_value(value: str) -> list[str]:
+    """The labels that players show for one value, such as "Rock/Pop"."""
+    return [part.strip() for part in _SEPARATORS.split(value)]
 
 
 def read_record(values: Values) -> Record:
@@ -176,7 +186,7 @@ def _decide(
         return unchanged  # text in an unknown encoding would not survive being written again
     if single and theirs:
         return (theirs, ()) if ours else unchanged
-    known = {_key(part) for value in theirs for part in (value, *_SEPARATORS.split(value))}
+    known = {_key(part) for value in theirs for part in (value, *split_value(value))}
     fresh = tuple(value for value in wanted if _key(value) not in known)
     return unchanged if fresh == ours else (theirs + fresh, fresh)
 

@@ -52,6 +52,20 @@ def test_library_learns_the_users_common_genres_and_never_ours(library, load, ca
     assert "4 tracks or 3 artists: Grime, Polka, World" in caplog.text
 
 
+def test_library_keeps_the_genres_whose_names_hold_a_slash(tmp_path, write_audio, load):
+    genres = ["Pop/Rock", "Singer/Songwriter; Folk", "Hip-Hop/Rap"]
+    for number, genre in enumerate(genres):
+        file = mutagen.File(write_audio(tmp_path / f"{number}.flac", np.zeros(500)))
+        file["genre"] = genre
+        file.save()
+    tracks = load("library:min_tracks=1,min_artists=1", tmp_path).tracks
+    assert [label for track in tracks for label in track.labels] == [
+        "Pop-Rock",
+        "Singer-Songwriter",
+        "Hip-Hop",
+    ]
+
+
 def test_a_library_with_too_little_says_how_to_lower_the_bar(library, load):
     with pytest.raises(FileError, match=r"none is common enough.*library:min_tracks"):
         load("library", library)

@@ -40,6 +40,12 @@ def test_magnatagatune_keeps_its_splits_when_clips_are_broken(tmp_path, stand_in
     assert corpus.label_kinds == {"no voice": "other", "rock": "genre"}
 
 
+def test_magnatagatune_takes_a_separator_at_the_end_of_each_line(tmp_path, stand_ins, load):
+    stand_ins(tmp_path, ["0/a.mp3"])
+    (tmp_path / "annotations_final.csv").write_text("clip_id;rock;slow;mp3_path;\n2;1;0;0/a.mp3;\n")
+    assert [track.labels for track in load("magnatagatune", tmp_path).tracks] == [{"rock": 1}]
+
+
 def test_magnatagatune_at_full_size(shared, tmp_path, stand_ins, load):
     with gzip.open(shared / "labels" / "magnatagatune_clips.tsv.gz", "rt", encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))

@@ -56,6 +56,13 @@ def test_our_own_values_are_updated():
     assert (merged.mood, merged.user_moods) == (("Calm", "Happy"), ())
 
 
+@pytest.mark.parametrize(
+    ("joined", "users"), [("Jazz/Soul", ()), ("Fado; Jazz; Soul", ("Fado",)), ("Pop/Rock", ("Pop/Rock",))]
+)
+def test_our_values_stay_ours_when_another_program_joins_them(joined, users):
+    assert replace(after(FileTags()), genre=(joined,)).user_genres == users
+
+
 @pytest.mark.parametrize("corrected", [("Fado",), ("Soul",), ("Fado", "Soul"), ("Jazz", "Soul", "Fado")])
 def test_a_correction_is_not_corrected_back(corrected):
     assert plan(replace(after(FileTags()), genre=corrected), LABELS, Policy()) == ()

@@ -1,16 +1,19 @@
 """The user's own music, labelled by the genres in its tags. Values that audiotag wrote are never learnt."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 from audiotag.errors import log
-from audiotag.learning.labels import name_some, usual_spellings
+from audiotag.learning.labels import label_key, name_some, usual_spellings
 from audiotag.learning.splits import artist_keys
+from audiotag.metadata.policy import split_value
 from audiotag.plugin import Corpus, Dataset, FileError, Progress, Track
 from audiotag_plugins.datasets.layout import audio_files, need_folder
 from audiotag_plugins.datasets.tags import artist_of, read_all_tags
+
+COMPOUNDS = frozenset(map(label_key, ("Pop/Rock", "Singer/Songwriter")))
+"""Single genres of AllMusic and iTunes. Split, the first would teach that metal is Pop."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,11 @@ class Library(Dataset):
 
 def _split(value: str) -> list[str]:
     """`Rock; Pop` and `Rock/Pop` are two genres each, as players read them."""
-    names = (name.strip().removeprefix("& ") for name in re.split("[/,;]", value))
+    names = (
+        name.removeprefix("& ")
+        for part in value.split(";")
+        for name in ([part.strip()] if label_key(part) in COMPOUNDS else split_value(part))
+    )
     return [name for name in names if any(map(str.isalnum, name))]
 
 

@@ -70,7 +70,7 @@ class MagnaTagATune(Dataset):
 
 def _marked(row: Row, columns: Sequence[str], tags: Container[str]) -> Iterator[str]:
     """The tag columns that hold 1. Nearly all of the five million cells are a plain 0, which is quick."""
-    if len(row.cells) < len(columns):
+    if any(columns[len(row.cells) :]):
         raise row.error(f"{len(row.cells)} cells under {len(columns)} columns")
     for column in compress(columns, map("0".__ne__, row.cells)):
         if column in tags and (mark := row.number(column)):
