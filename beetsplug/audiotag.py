@@ -136,7 +136,8 @@ class AudiotagPlugin(plugins.BeetsPlugin):
         # A field that the database holds as the user's stays out of the file too.
         added = read_record(_get(item, RECORD)).added
         changed = {change.field for change in changes}
-        fields = tuple(field for field in FIELDS if added.get(field) or field in changed)
+        ours = {field for field in FIELDS if set(added.get(field, ())) & set(_get(item, field))}
+        fields = tuple(field for field in FIELDS if field in ours | changed)
         if run and run.write(path, labels, replace(policy, fields=fields)):
             if in_step:
                 item.mtime = item.current_mtime()

@@ -123,6 +123,16 @@ def test_the_database_alone_then_the_files(beet):
     assert read_tags(beet.path("high")).genre == ()
 
 
+def test_a_genre_corrected_in_the_database_stays_out_of_the_file(beet):
+    beet.configure(write=False)
+    beet.load()
+    beet("audiotag")
+    beet("modify", "-y", "title:low", "genres=Polka")
+    beet("audiotag", "--write")
+    tags = read_tags(beet.path("low"))
+    assert (tags.genre, tags.mood) == ((), ("Calm",))
+
+
 def test_on_import(beet):
     beet.configure(auto=True)
     originals = beet.files("in")
