@@ -8,6 +8,7 @@ from audiotag.analysis.analyzer import Analyzer
 from audiotag.audio.scan import Paths, scan
 from audiotag.errors import FileError, UsageError
 from audiotag.learning.vectors import Segment, Vectorizer, join_frames
+from audiotag.options import listed
 from audiotag.plugin import FloatArray, Progress, no_progress
 
 
@@ -32,7 +33,7 @@ def extract(
     progress: Progress = no_progress,
 ) -> Iterator[Extracted | FileError]:
     """Hear every audio file under `paths` whole. A file that fails yields its error, and the rest go on."""
-    plugins = [registry.feature(text) for text in features]
+    plugins = [registry.feature(text) for text in listed(features)]
     if not plugins:
         raise UsageError("name a feature; `audiotag plugins` lists them")
     if frames and (summary or segment):

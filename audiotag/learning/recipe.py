@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from audiotag import registry
 from audiotag.errors import UsageError
 from audiotag.learning.vectors import Segment, Vectorizer
+from audiotag.options import listed
 from audiotag.plugin import Classifier
 from audiotag.registry import Plugin
 
@@ -37,10 +38,10 @@ class Recipe:
         """Each feature and model is `name` or `name:key=value,...`; one may be given without a list."""
         if segment is None and not (features or models or summary):
             segment = DEFAULT_SEGMENT_S
-        built = [registry.feature(text) for text in _listed(features) or DEFAULT_FEATURES]
+        built = [registry.feature(text) for text in listed(features) or DEFAULT_FEATURES]
         if len({feature.key for feature in built}) < len(built):
             raise UsageError("the same feature is given twice")
-        chain = [registry.model(text) for text in _listed(models) or [DEFAULT_CLASSIFIER]]
+        chain = [registry.model(text) for text in listed(models) or [DEFAULT_CLASSIFIER]]
         if chain[-1].spec.role == "encoder":
             chain.append(registry.model(CLASSIFIER_AFTER_ENCODER))
         *encoders, classifier = chain
@@ -60,7 +61,3 @@ class Recipe:
             options.append(("--segment", f"{vectorizer.segment_s:g}" if vectorizer.segment_s else "track"))
         options += [("--model", str(model)) for model in (*vectorizer.encoders, self.classifier)]
         return shlex.join(word for option in options for word in option)
-
-
-def _listed(specs: Sequence[str]) -> Sequence[str]:
-    return [specs] if isinstance(specs, str) else specs

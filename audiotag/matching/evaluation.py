@@ -4,16 +4,17 @@ Each split of such a dataset lists the originals as `train` and some queries as 
 holds every query; any other is a part that is also scored on its own.
 """
 
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from audiotag import registry
+from audiotag import options
 from audiotag.analysis.analyzer import Analyzer, Ref
 from audiotag.errors import AudiotagError, FileError, UsageError, log
+from audiotag.learning.examples import load_corpus
 from audiotag.learning.splits import deal_folds
 from audiotag.learning.vectors import Lazy
 from audiotag.matching.matcher import Matcher
@@ -42,7 +43,7 @@ def chance_average_precision(n_relevant: int, n_originals: int) -> float:
 
 def evaluate_matching(
     corpus: Corpus | str,
-    data: Path | None = None,
+    data: str | os.PathLike[str] | None = None,
     *,
     dataset: str = "",
     features: Sequence[str] = (),
@@ -62,8 +63,7 @@ def evaluate_matching(
     """
     method = Method.build(features, models, summary)
     if isinstance(corpus, str):
-        plugin = registry.dataset(corpus)
-        dataset, corpus = plugin.name, plugin.impl.load(data, progress)
+        dataset, corpus = options.split(corpus)[0], load_corpus(corpus, data, progress)
     if corpus.kind != "samples":
         raise UsageError(f"{dataset or 'this dataset'} has labels, not samples")
     paths = [str(track.path) for track in corpus.tracks]

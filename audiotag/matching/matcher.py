@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TypeAlias
+from typing import Self
 
 import numpy as np
 
 from audiotag.analysis.analyzer import Analyzer
 from audiotag.analysis.executors import open_executor
-from audiotag.audio.scan import scan
+from audiotag.audio.scan import Paths, scan
 from audiotag.errors import FileError, Skip, UsageError, log, too_short
 from audiotag.matching.index import Index
 from audiotag.matching.method import Method
@@ -21,8 +21,6 @@ from audiotag.matching.store import StoredShard, open_shard
 from audiotag.plugin import FloatArray, Progress, no_progress
 from audiotag.registry import Plugin
 from audiotag.retrieval import Arrays, Retriever, Shard
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 DEFAULT_TOP = 10
 LONGEST_QUERY_S = 3600
@@ -51,8 +49,8 @@ class _Search:
 
     def __call__(self, query: str) -> Result:
         # The decoder loads only in the workers.
-        from audiotag.analysis.extraction import SILENT_PEAK
         from audiotag.audio.decode import Source
+        from audiotag.audio.mono import SILENT_PEAK
 
         rate_hz = self.retriever.impl.query_rate_hz
         assert rate_hz
@@ -104,7 +102,7 @@ class Matcher:
 
     def __init__(
         self,
-        originals: PathLike | Sequence[PathLike],
+        originals: Paths,
         method: Method | None = None,
         *,
         jobs: int | None = None,
@@ -133,12 +131,16 @@ class Matcher:
         self._open.close()
 
     def search(
-        self, queries: Iterable[str | FileError], top: int = DEFAULT_TOP, progress: Progress = no_progress
+        self,
+        queries: str | os.PathLike[str] | Iterable[str | os.PathLike[str] | FileError],
+        top: int = DEFAULT_TOP,
+        progress: Progress = no_progress,
     ) -> Iterator[Result]:
         """One result for each query file, in order: the `top` best originals, and all confident ones."""
         if top < 1:
             raise UsageError(f"top must be at least 1, not {top}")
-        listed = list(queries)
+        given = [queries] if isinstance(queries, str | os.PathLike) else queries
+        listed = [query if isinstance(query, FileError) else os.fspath(query) for query in given]
         paths = [query for query in listed if isinstance(query, str)]
         answers = self._answers(paths, top)
         for done, query in enumerate(listed):
@@ -162,7 +164,7 @@ class Matcher:
                 yield task.rank(heard.path, heard.duration_s, description)
 
 
-def _list_originals(originals: PathLike | Sequence[PathLike]) -> tuple[str, dict[str, str], list[FileError]]:
+def _list_originals(originals: Paths) -> tuple[str, dict[str, str], list[FileError]]:
     """-> what the index is of, the files by their lasting names, and what could not be listed."""
     if not isinstance(originals, str | os.PathLike):
         files = {os.path.abspath(path): os.fspath(path) for path in originals}
@@ -184,8 +186,8 @@ def _list_originals(originals: PathLike | Sequence[PathLike]) -> tuple[str, dict
 
 
 def match(
-    queries: PathLike | Iterable[PathLike],
-    index: PathLike,
+    queries: Paths,
+    index: str | os.PathLike[str],
     *,
     features: Sequence[str] = (),
     models: Sequence[str] = (),

@@ -7,6 +7,7 @@ from typing import Any, Self
 from audiotag import registry
 from audiotag.errors import UsageError
 from audiotag.learning.vectors import Vectorizer
+from audiotag.options import listed
 from audiotag.plugin import Feature
 from audiotag.registry import Plugin
 from audiotag.retrieval import Retriever
@@ -30,8 +31,8 @@ class Method:
         summary: str | Sequence[str] | None = None,
     ) -> Self:
         """Without a retriever, other features, a summary or an encoder ask for vectors."""
-        chosen = [registry.feature(text) for text in features]
-        encoders = [registry.model(text) for text in models]
+        chosen = [registry.feature(text) for text in listed(features)]
+        encoders = [registry.model(text) for text in listed(models)]
         if encoders and encoders[-1].spec.role == "retriever":
             retriever = encoders.pop()
         else:

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from audiotag.audio.scan import scan
 from audiotag.errors import log
 from audiotag.plugin import Corpus, Dataset, FileError, Progress, Split, Track, UsageError
 from audiotag.tables import Row, read_table
+from audiotag_plugins.datasets.layout import audio_files
 
 ALL_QUERIES = "standard"
 
@@ -33,7 +33,7 @@ def _corpus(
 def _audio_files(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise FileError(folder, "no such folder")
-    return [Path(path) for path in scan([folder]) if isinstance(path, str)]
+    return audio_files(folder)
 
 
 class _Finder:
