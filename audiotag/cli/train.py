@@ -31,6 +31,12 @@ def command(
         str | None, typer.Option(help="A taken name gets a number.", show_default="the dataset's")
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace your tagger of that name.")] = False,
+    guard: Annotated[
+        bool,
+        typer.Option(
+            "--guard/--no-guard", help="Keep silent on music that is unlike every label's examples."
+        ),
+    ] = True,
     seed: Seed = 0,
     format: FormatOption = Format.TABLE,
     jobs: Jobs = None,
@@ -50,6 +56,7 @@ def command(
             kind=kind.value if kind else None,
             name=name,
             overwrite=overwrite,
+            guard=guard,
             seed=seed,
             jobs=jobs,
             cluster=cluster,

@@ -13,7 +13,7 @@ from audiotag.analysis.analyzer import Analyzer
 from audiotag.errors import AudiotagError, FileError, UsageError, log
 from audiotag.learning import metrics, splits
 from audiotag.learning.examples import TRAINING_WINDOWS, Examples, load_corpus
-from audiotag.learning.fitting import accept, fit_head
+from audiotag.learning.fitting import accept_unless_vetoed, fit_head
 from audiotag.learning.labels import MIN_TRACKS_PER_LABEL, Vocabulary, label_key, name_some
 from audiotag.learning.metrics import Predictions
 from audiotag.learning.recipe import Recipe
@@ -149,7 +149,8 @@ def _cross_validate(
     if isinstance(split, Split):
         positions = np.intersect1d(positions, [*split.train, *split.valid, *split.test]).astype(int)
     vocabulary.check_learnable(targets[positions])
-    artists = _artists(corpus) if split == "artist" else [""] * len(corpus.tracks)
+    named = _artists(corpus) if split == "artist" else [track.artist for track in corpus.tracks]
+    artists = named if split == "artist" else [""] * len(corpus.tracks)
     examples.gather(corpus, positions.tolist(), recipe.vectorizer, progress)
     targets = targets[examples.positions]
     vocabulary.check_learnable(targets)
@@ -157,6 +158,7 @@ def _cross_validate(
     plain = corpus.plain_folds and split != "artist"
     audio_ids = list(map(str, examples.positions)) if plain else examples.audio_ids
     links = splits.Links(audio_ids, [artists[position] for position in examples.positions])
+    known = splits.Links(examples.audio_ids, [named[position] for position in examples.positions])
     if isinstance(split, Split):
         folds = [splits.given_fold(split, examples.positions, targets, links, rng)]
     else:
@@ -164,11 +166,15 @@ def _cross_validate(
     predictions: list[Predictions] = []
     for training, held_outs, test in folds:
         progress("Training", len(predictions), len(folds))
-        head, _ = fit_head(recipe, examples, training, targets[training], vocabulary, held_outs, rng)
+        head, _ = fit_head(
+            recipe, examples, training, targets[training], vocabulary, held_outs, rng, known.take(training)
+        )
         rows = examples.rows(head.vectorizer, test)
         probabilities = head.probabilities(rows.values, rows.track_of_row)
-        accepted = accept(probabilities, head.labels)
-        predictions.append(Predictions(head.kind, targets[test], probabilities, accepted))
+        accepted = accept_unless_vetoed(head.outputs(rows.values, rows.track_of_row), head.output_labels)
+        predictions.append(
+            Predictions(head.kind, targets[test], probabilities, accepted[:, : len(head.labels)])
+        )
     return [label.name for label in vocabulary.labels], predictions
 
 
@@ -185,7 +191,6 @@ def _score_tagger(
     tagger: Tagger, corpus: Corpus, split: Split | None, examples: Examples, progress: Progress
 ) -> tuple[list[str], list[Predictions]]:
     """On the labels that the tagger and the dataset share, and the tracks that it never learnt from."""
-    vetoes = [label.kind == "veto" for label in tagger.labels]
     known = {label_key(label.name): i for i, label in enumerate(tagger.labels) if label.kind != "veto"}
     theirs = [label.name for label in Vocabulary.of(corpus).labels]
     unknown = [name for name in theirs if label_key(name) not in known]
@@ -212,8 +217,7 @@ def _score_tagger(
     if len(fresh) < len(examples.positions):
         log.info("Left out tracks that it was trained on: %d", len(examples.positions) - len(fresh))
     everything = np.concatenate(outputs)
-    accepted = accept(everything, tagger.labels)
-    accepted &= ~accepted[:, vetoes].any(axis=1, keepdims=True)
+    accepted = accept_unless_vetoed(everything, tagger.labels)
     columns = [known[label_key(label.name)] for label in vocabulary.labels]
     probabilities = everything[:, columns]
     if corpus.kind == "frequency":  # what the shared labels leave over is the virtual tag's share

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -55,6 +56,13 @@ class Rows(NamedTuple):
     @property
     def track_of_row(self) -> IntArray:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def means(self) -> FloatArray:
+        """-> (n_tracks, n_values), on disk too."""
+        if len(self.values) == len(self.starts) - 1:
+            return self.values
+        spans = itertools.pairwise(self.starts)
+        return self.spool(self.values[start:end].mean(axis=0, keepdims=True) for start, end in spans).values
 
     def take(self, tracks: IntArray) -> Rows:
         if np.array_equal(tracks, np.arange(len(self.starts) - 1)):

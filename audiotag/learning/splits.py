@@ -82,14 +82,25 @@ def deal_folds(
     return [fold_of_group[group_of_track] == fold for fold in np.flatnonzero(dealt_sizes)]
 
 
+def _artist_groups(targets: FloatArray, links: Links) -> IntArray:
+    """Whole artists, if most labels have enough of those. Otherwise only copies stay together."""
+    groups = find_groups(*links)
+    if np.median([len(set(groups[column > 0])) for column in targets.T]) < MIN_ARTISTS_PER_LABEL:
+        return find_groups(links.audio_ids)
+    return groups
+
+
+def guard_folds(targets: FloatArray, links: Links) -> list[BoolArray]:
+    """Masks that cover the tracks once. They have their own seed, so a guard changes no other result."""
+    return deal_folds(targets, _artist_groups(targets, links), N_FOLDS["artist"], np.random.default_rng(0))
+
+
 def hold_out(targets: FloatArray, links: Links, rng: np.random.Generator) -> list[BoolArray]:
     """Disjoint masks of tracks on which to stop early and calibrate: a ninth, or a fifth of a small dataset.
 
     They hold whole artists, if most labels have enough of those. No mask takes all of a label's tracks.
     """
-    groups = find_groups(*links)
-    if np.median([len(set(groups[column > 0])) for column in targets.T]) < MIN_ARTISTS_PER_LABEL:
-        groups = find_groups(links.audio_ids)
+    groups = _artist_groups(targets, links)
     single_labels = (np.count_nonzero(targets, axis=1) == 1).all()
     wanted = MIN_HELD_OUT_TRACKS if single_labels else MIN_HELD_OUT_TRACKS_FOR_TAGS
     masks: list[BoolArray] = []

@@ -17,12 +17,14 @@ from audiotag.dsp.summary import mean_by_track
 from audiotag.errors import AudiotagError, FileError, UsageError, describe, log
 from audiotag.learning import archive
 from audiotag.learning.calibration import WANTED_PRECISION, Calibration
+from audiotag.learning.guard import Guard
 from audiotag.learning.vectors import Lazy, TrackFrames, Vectorizer
 from audiotag.plugin import Classifier, Feature, FloatArray, IntArray, LabelKind, State, TargetKind
 from audiotag.registry import Plugin
 
 FORMAT = "audiotag tagger"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds guards, which older readers would ignore. A tagger without one is written as version 1."""
 SUFFIX = ".tagger"
 DEFAULT_NAME = "default"
 SEPARATORS = re.compile(r"[/,;\x00-\x1f\x7f-\x9f]")
@@ -44,6 +46,9 @@ class Label:
             raise ValueError(f"label {self.name!r} has kind {self.kind!r} and threshold {self.threshold!r}")
 
 
+GUARD_LABEL = Label("None of its labels", "veto", 0.5)
+
+
 @dataclass(frozen=True, eq=False)
 class Head:
     """One fitted chain. A score past the last label (a virtual "none of these") competes, unseen."""
@@ -55,6 +60,7 @@ class Head:
     """Probabilities are independent for "presence"; otherwise they share a total of 1."""
     labels: Sequence[Label]
     calibration: Calibration = field(default_factory=Calibration)
+    guard: Guard | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in WANTED_PRECISION:
@@ -64,6 +70,19 @@ class Head:
         """Its vectorizer's rows -> (n_tracks, n_scores), the virtual label included."""
         scores = mean_by_track(self.classifier.impl.score(self.state, rows), track_of_row)
         return self.calibration.apply(scores, self.kind)
+
+    @property
+    def output_labels(self) -> list[Label]:
+        """Its labels, then its guard's."""
+        return [*self.labels, GUARD_LABEL] if self.guard else list(self.labels)
+
+    def outputs(self, rows: FloatArray, track_of_row: IntArray) -> FloatArray:
+        """-> (n_tracks, n_output_labels)."""
+        probabilities = self.probabilities(rows, track_of_row)[:, : len(self.labels)]
+        if not self.guard:
+            return probabilities
+        strangeness = self.guard.strangeness(mean_by_track(rows, track_of_row), probabilities)
+        return np.column_stack([probabilities, strangeness])
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +106,7 @@ class Tagger:
     @functools.cached_property
     def labels(self) -> list[Label]:
         """One for each column of `predict`."""
-        return [label for head in self.heads for label in head.labels]
+        return [label for head in self.heads for label in head.output_labels]
 
     @functools.cached_property
     def identity(self) -> str:
@@ -114,7 +133,7 @@ class Tagger:
             key = head.vectorizer.key
             if key not in rows:
                 rows[key] = self.rows(head, tracks)
-            columns.append(head.probabilities(*rows[key])[:, : len(head.labels)])
+            columns.append(head.outputs(*rows[key]))
         return np.hstack(columns)
 
     def _head_json(self, head: Head) -> dict[str, Any]:
@@ -126,13 +145,14 @@ class Tagger:
             "kind": head.kind,
             "labels": [asdict(label) for label in head.labels],
             "calibration": asdict(head.calibration),
+            **({"guard": asdict(head.guard)} if head.guard else {}),
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained file, replacing any that is there."""
         content = {
             "format": FORMAT,
-            "version": FORMAT_VERSION,
+            "version": FORMAT_VERSION if any(head.guard for head in self.heads) else 1,
             "written_by": __version__,
             "name": self.name,
             "info": dict(self.info),
@@ -159,12 +179,18 @@ def _from_content(content: Mapping[str, Any], name: str) -> Tagger:
             saved["kind"],
             [Label(**label) for label in saved["labels"]],
             Calibration(**saved["calibration"]),
+            Guard(**saved["guard"]) if "guard" in saved else None,
         )
         for saved in content["heads"]
     ]
     tagger = Tagger(
         name, heads, content["exclusive"], content["info"], content["trained_on"].decode().split()
     )
+    for head in heads:
+        if (guard := head.guard) and not (
+            len(guard.centres) == len(guard.gains) == len(head.labels) and guard.limit > 0
+        ):
+            raise ValueError("its guard does not fit its labels")
     # A file whose parts do not fit together must fail here, not in the middle of a run.
     trial = tagger.predict([[np.ones((2, saved["size"]), np.float32) for saved in content["features"]]])
     if trial.shape != (1, len(tagger.labels)) or not np.isfinite(trial).all():

@@ -49,6 +49,7 @@ def train(
     kind: LabelKind | None = None,
     name: str | None = None,
     overwrite: bool = False,
+    guard: bool = True,
     seed: int = 0,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -57,6 +58,7 @@ def train(
     """Learn from all of a dataset, and save the tagger as `name`: by default, the dataset's.
 
     A taken name gets a number, unless `overwrite` is set. `kind` overrides the kind of every label.
+    Without `guard`, a single-label tagger takes music of any other label for the nearest one that it knows.
     """
     recipe = Recipe.parse(features, models, summary, segment)
     dataset_name = options.split(dataset)[0]
@@ -84,7 +86,9 @@ def train(
         vocabulary.check_learnable(targets)
         held_outs = splits.hold_out(targets, links, rng)
         progress("Training", 0, 0)
-        head, held_out = fit_head(recipe, examples, tracks, targets, vocabulary, held_outs, rng)
+        head, held_out = fit_head(
+            recipe, examples, tracks, targets, vocabulary, held_outs, rng, links if guard else None
+        )
         vetoes = inherited_vetoes(head, examples.frames(tracks), targets)
 
     if silent := [label.name for label in head.labels if label.threshold == NEVER]:

@@ -86,7 +86,7 @@ def test_damage_is_reported_or_harmless(scratch, where, cut):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda c: c.update(version=2), "version 2, is too new; upgrade audiotag"),
+        (lambda c: c.update(version=3), "version 3, is too new; upgrade audiotag"),
         (lambda c: c["features"][0].update(name="chroma"), "cannot be used: unknown feature 'chroma'"),
         (lambda c: c["features"][0].update(revision=99), "revision 99 of feature 'lm' is not installed"),
         (lambda c: c["heads"][0]["state"].update(weights=np.ones((1, 1))), "damaged"),

@@ -69,7 +69,7 @@ def test_a_tagger_of_music_keeps_silent_on_noise(shared, unheard, tmp_path):
         (tmp_path / genre).mkdir()
         for clip in sorted((shared / "gtzan" / "genres" / genre).iterdir())[::20]:
             shutil.copy(clip, tmp_path / genre)
-    tagger = audiotag.train("folder", tmp_path, jobs=1).tagger
+    tagger = audiotag.train("folder", tmp_path, guard=False, jobs=1).tagger
     paths = [shared / "gtzan" / "genres" / "metal" / "metal.00050.mp3", unheard / "Middle"]
     assert genres(audiotag.tag(paths, tagger=tagger, threshold=0.5, jobs=1)) == [["metal"], [], []]
     unguarded = replace(tagger, heads=tagger.heads[:1])
@@ -87,7 +87,7 @@ def test_a_taken_name_gets_a_number(music):
     assert first.path.read_bytes() == saved
     assert train(name="mine", overwrite=True).path.read_bytes() == saved  # the same seed, the same file
     train(name="mine", overwrite=True, kind="mood")
-    assert {label.kind for label in audiotag.load_tagger("mine").labels} == {"mood"}
+    assert {label.kind for label in audiotag.load_tagger("mine").heads[0].labels} == {"mood"}
     with pytest.raises(UsageError, match="cannot be replaced"):
         train(name="default", overwrite=True)
     with pytest.raises(UsageError, match="a tagger's name"):
@@ -182,7 +182,7 @@ def test_neither_segments_nor_copies_leak(meaningless, caplog):
     leaky = replace(load_corpus("folder", meaningless, no_progress), plain_folds=True)
     assert audiotag.evaluate("folder", corpus=leaky, **recipe).scores["accuracy"] > 0.9
     tagger = audiotag.train("folder", meaningless, **recipe).tagger
-    assert all(label.threshold > 1 for label in tagger.labels)
+    assert all(label.threshold > 1 for label in tagger.heads[0].labels)
     assert "not reported without --threshold: a, b" in caplog.text
 
 
