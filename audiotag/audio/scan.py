@@ -1,10 +1,12 @@
 """Finds the audio files under some paths, each once and in a fixed order."""
 
 import fnmatch
+import glob
 import os
 import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePath
 
 from audiotag.errors import FileError, Skip, describe
 
@@ -40,8 +42,7 @@ def scan(paths: Paths, *, skip_folders: Sequence[str] = ()) -> Iterator[str | Fi
     A file that is named outright is taken whatever its suffix. Links are followed last, so that a file
     reached both ways goes by its real name. `skip_folders` holds patterns for folders' names or paths.
     """
-    patterns = [os.path.normpath(os.path.expanduser(pattern)) for pattern in skip_folders]
-    walk = _Walk([*SYSTEM_FOLDERS, *patterns, *(os.path.join("*", pattern) for pattern in patterns)])
+    walk = _Walk(skip_folders)
     for path in as_list(paths):
         yield from walk.visit(path, linked=False)
     for link in walk.links:
@@ -55,9 +56,21 @@ def _is_link(entry: os.DirEntry[str]) -> bool:
     return entry.is_symlink()
 
 
+def _path_patterns(text: str) -> Iterator[str]:
+    """Every reading of what the user wrote: as a pattern or as plain text, from here or from any folder."""
+    text = os.path.normpath(os.path.expanduser(text))
+    for pattern in (text, glob.escape(text)):
+        yield from (pattern, os.path.join("*", pattern))
+    yield glob.escape(os.path.realpath(text))
+
+
+def _matches(text: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(text.casefold(), pattern.casefold()) for pattern in patterns)
+
+
 class _Walk:
     def __init__(self, skip_folders: Sequence[str]) -> None:
-        self.skip_folders = [pattern.casefold() for pattern in skip_folders]
+        self.patterns = [pattern for text in skip_folders for pattern in _path_patterns(text)]
         self.seen: set[str] = set()
         self.links: list[str] = []
 
@@ -66,13 +79,15 @@ class _Walk:
         self.seen.add(real)
         return new
 
-    def _is_skipped(self, entry: os.DirEntry[str]) -> bool:
-        names = (entry.name.casefold(), os.path.abspath(entry.path).casefold())
-        return any(
-            name == pattern or fnmatch.fnmatchcase(name, pattern)
-            for pattern in self.skip_folders
-            for name in names
-        )
+    def _is_skipped(self, entry: os.DirEntry[str], real: str) -> bool:
+        paths = (os.path.abspath(entry.path), real)
+        return _matches(entry.name, SYSTEM_FOLDERS) or any(_matches(path, self.patterns) for path in paths)
+
+    def _leads_into_skipped(self, link: str) -> bool:
+        """The folders that hold the link itself were let in already."""
+        target, home = PurePath(os.path.realpath(link)), PurePath(os.path.realpath(os.path.dirname(link)))
+        folders = [target, *target.parents] if os.path.isdir(link) else target.parents
+        return any(_matches(str(each), self.patterns) for each in folders if not home.is_relative_to(each))
 
     def visit(self, path: str, *, linked: bool) -> Iterator[str | FileError]:
         real = os.path.realpath(path)
@@ -98,13 +113,15 @@ class _Walk:
         for entry in entries:
             is_link = _is_link(entry)
             is_folder = os.path.isdir(entry.path) if is_link else entry.is_dir()
-            if self._is_skipped(entry) if is_folder else not is_audio_name(entry.name):
+            real_entry = os.path.join(real, entry.name)
+            if self._is_skipped(entry, real_entry) if is_folder else not is_audio_name(entry.name):
                 continue
             if is_link:
-                self.links.append(entry.path)
-            elif not self._is_new(os.path.join(real, entry.name)):
+                if not (self.patterns and self._leads_into_skipped(entry.path)):
+                    self.links.append(entry.path)
+            elif not self._is_new(real_entry):
                 continue
             elif is_folder:
-                yield from self._folder(entry.path, os.path.join(real, entry.name))
+                yield from self._folder(entry.path, real_entry)
             else:
                 yield entry.path if entry.is_file() else FileError(entry.path, "not a regular file")

@@ -42,9 +42,20 @@ def test_folders_can_be_skipped(tree, pattern):
     assert names("m", skip_folders=[pattern]) == ["m/Rock/b.mp3"]
 
 
-def test_brackets_in_a_skipped_name_are_text(tree):
+@pytest.mark.parametrize("pattern", ["Live [2003]", "m/Live [2003]", "../m/Live [2003]"])
+def test_brackets_in_a_skipped_name_are_text(tree, monkeypatch, pattern):
     tree("m/Live [2003]/a.mp3", "m/b.mp3")
-    assert names("m", skip_folders=["Live [2003]"]) == ["m/b.mp3"]
+    monkeypatch.chdir("m")
+    assert names(".", skip_folders=[pattern]) == ["./b.mp3"]
+
+
+@posix
+def test_a_link_does_not_lead_into_a_skipped_folder(tree):
+    tree("m/Stems/x/a.mp3", "m/Stems/b.mp3", "m/.git/annex/c.mp3")
+    links = {"x": "Stems/x", "all": "Stems", "b.mp3": "Stems/b.mp3", "c.mp3": ".git/annex/c.mp3"}
+    for link, target in links.items():
+        os.symlink(target, f"m/{link}")
+    assert names("m", skip_folders=["stems", "m"]) == ["m/c.mp3"]
 
 
 def test_a_missing_path_costs_only_itself(tree):
