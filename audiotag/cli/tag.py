@@ -87,7 +87,8 @@ def command(
     from audiotag.learning.tagger import load_tagger
     from audiotag.tagging.run import tag
 
-    if explain and format is not Format.TABLE:
+    source = context.get_parameter_source("format")
+    if explain and format is not Format.TABLE and source and source.name == "COMMANDLINE":
         raise UsageError("--explain draws in the terminal, so it does not go with --format")
     page = TagReport(report) if report else None
     model = load_tagger(tagger)

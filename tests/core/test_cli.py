@@ -108,6 +108,21 @@ def test_explain_draws_each_label_over_time(tag, song):
     assert line.endswith("   │")
 
 
+def test_explain_overrides_a_configured_format_but_not_a_given_one(tag, song, home):
+    song("a.flac", 9, Jazz=0.9)
+    (home / "config.toml").write_text('format = "json"')
+    drawn = tag(".", "--explain")
+    assert "Jazz" in drawn.stdout and "{" not in drawn.stdout
+    assert "--format" in tag(".", "--explain", "--format", "json", code=2).stderr
+
+
+def test_quiet_may_follow_the_command(tag, song):
+    song("a.flac", Jazz=0.9)
+    quiet, usual = tag(".", "-q"), tag(".")
+    assert (quiet.stdout, quiet.stderr) == (usual.stdout, "")
+    assert "1 file" in usual.stderr
+
+
 def test_explain_merges_renamed_labels_and_draws_without_unicode(tag, song):
     song("a.flac", 30, Rock=1)
     lines = tag("a.flac", "--explain", "--rename", "Jazz=Rock", env={"PYTHONIOENCODING": "cp1252"}).stdout
