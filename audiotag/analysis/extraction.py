@@ -9,7 +9,7 @@ from audiotag.analysis.cache import Entry
 from audiotag.analysis.listening import MAX_WINDOWS, ROUNDS, SHORT_TRACK_WINDOWS, Listening, spread
 from audiotag.analysis.worker import heartbeat
 from audiotag.audio.decode import Source
-from audiotag.audio.mono import SILENT_PEAK as SILENT_PEAK
+from audiotag.audio.mono import SILENT_PEAK
 from audiotag.errors import Skip, too_short
 from audiotag.plugin import Feature, FloatArray
 
@@ -127,7 +127,7 @@ def hear_windows(source: Source, listening: Listening) -> list[Entry]:
                 frames.append(_frames(feature, audio))
             if count in (*ROUNDS, listening.max_windows):
                 entries = [Entry(np.concatenate(frames), False, n_windows) for frames in heard]
-                if listening.select(entries):
+                if listening.suffices(entries):
                     return entries
         if len(heard[0]) > SHORT_TRACK_WINDOWS:
             return [Entry(np.concatenate(frames), True, n_windows) for frames in heard]

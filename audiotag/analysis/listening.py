@@ -62,6 +62,15 @@ class Listening:
     def recall(self, cache: Cache, audio_id: str) -> list[Entry | None]:
         return [cache.get(audio_id, key) for key in self.keys]
 
+    def suffices(self, entries: Sequence[Entry]) -> bool:
+        """Whether listening ends with these windows, given that it did not with fewer."""
+        count = len(entries[0].frames)
+        if count == self.max_windows:
+            return True
+        frames = [entry.frames.astype(np.float32) for entry in entries]
+        clear = self.settled and self.settled(frames, [count], entries[0].n_windows)
+        return bool(clear and self.select(entries))  # rounding differs with the batch, and `select` decides
+
     def select(self, entries: Sequence[Entry | None]) -> list[FloatArray] | None:
         """Exactly the frames that a cold run would hear, as float32; None if some are missing."""
         found = [entry for entry in entries if entry]
