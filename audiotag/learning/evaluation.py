@@ -96,6 +96,11 @@ def evaluate(
     else:
         subject = tagger if isinstance(tagger, Tagger) else load_tagger(tagger)
     name = options.split(dataset)[0]
+    if isinstance(subject, Tagger) and name in subject.info.get("published_datasets", ()):
+        raise UsageError(
+            f"tagger {subject.name} learnt from {name}, so no copy of that set can test it; "
+            "drop --tagger to score a recipe by cross-validation"
+        )
     corpus = corpus or load_corpus(dataset, data, progress)
     if corpus.kind == "samples":
         raise UsageError(f"dataset {name} lists samples, not labels; use evaluate_matching")

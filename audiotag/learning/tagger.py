@@ -94,7 +94,10 @@ class Tagger:
     exclusive: Sequence[Sequence[str]] = ()
     """Groups of contradictory labels. At most one of a group is accepted."""
     info: Mapping[str, Any] = field(default_factory=dict)
-    """JSON for people. `audiotag taggers` shows "description", "dataset", "recipe" and "scores"."""
+    """JSON for people. `audiotag taggers` shows "description", "dataset", "recipe" and "scores".
+
+    `evaluate` refuses the "published_datasets" that it learnt from, as other encodings have other audio IDs.
+    """
     trained_on: Sequence[str] = ()
     """The audio IDs of its training tracks."""
 

@@ -159,6 +159,13 @@ def test_a_tagger_is_not_tested_on_its_training_tracks(music, unheard, tmp_path)
     assert len(audiotag.evaluate("folder", folder, tagger="folder", jobs=1).pooled.targets) == 6
 
 
+def test_a_tagger_is_not_tested_on_another_copy_of_a_published_set(music, unheard):
+    tagger = replace(audiotag.train("folder", music, **SMALL).tagger, info={"published_datasets": ["gtzan"]})
+    with pytest.raises(UsageError, match="learnt from gtzan"):
+        audiotag.evaluate("gtzan", unheard, tagger=tagger, jobs=1)
+    assert audiotag.evaluate("folder", unheard, tagger=tagger, jobs=1).scores["accuracy"] == 1
+
+
 @pytest.fixture(scope="module")
 def meaningless(tmp_path_factory, write_audio):
     """Forty noises with their own colours, each three times, under labels that the audio does not predict."""
