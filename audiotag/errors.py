@@ -2,7 +2,10 @@
 
 import logging
 import os
+import sys
 from typing import Any
+
+WINDOWS_PATH_CHARACTERS = 260
 
 log = logging.getLogger("audiotag")
 """`log.info` and `log.warning` reach the user on stderr."""
@@ -43,11 +46,24 @@ def too_short(path: str, duration_s: float, needed_s: float) -> Skip:
     return Skip(path, f"too short: {duration_s:.2f} s, and {needed_s:.2f} s are needed")
 
 
+def _missing(name: object) -> str:
+    """Unless long paths are enabled, Windows says that a file with one does not exist."""
+    is_long = isinstance(name, str) and len(os.path.abspath(name)) >= WINDOWS_PATH_CHARACTERS
+    hint = (
+        ", or its path is too long; enable long paths in Windows"
+        if is_long and sys.platform == "win32"
+        else ""
+    )
+    return f"no such file or folder{hint}"
+
+
 def describe(error: BaseException) -> str:
     """The cause of any exception, in a few words for the user."""
     if isinstance(error, FileError):
         return error.reason
     if isinstance(error, AudiotagError):
         return str(error)
+    if isinstance(error, FileNotFoundError):
+        return _missing(error.filename)
     cause = getattr(error, "strerror", None)
     return cause[0].lower() + cause[1:] if cause else f"{type(error).__name__}: {error}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -42,6 +43,14 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def ffmpeg():
+    """ffmpeg(*args) runs that command. A test that asks for it may count on ffprobe too."""
+    if not (shutil.which("ffmpeg") and shutil.which("ffprobe")):
+        pytest.skip("needs the ffmpeg commands")
+    return lambda *args: subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *map(str, args)], check=True)
+
+
+@pytest.fixture(scope="session")
 def write_audio():
     """write_audio(path, samples, rate_hz): WAV, FLAC, Ogg or MP3 by the suffix."""
 
@@ -63,7 +72,7 @@ def cli():
             [sys.executable, "-m", "audiotag", *map(str, args)],
             capture_output=True,
             encoding="utf-8",
-            env={**os.environ, "COLUMNS": "200", **(env or {})},
+            env={**os.environ, "COLUMNS": "200", "PYTHONIOENCODING": "utf-8", **(env or {})},
             cwd=cwd,
             timeout=600,
         )

@@ -1,6 +1,8 @@
 """The options that several commands share."""
 
 import enum
+import io
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -13,8 +15,18 @@ class Format(enum.StrEnum):
     CSV = "csv"
 
 
+def _encode_for(format: Format) -> Format:
+    """CSV is UTF-8 everywhere. A pipe on Windows would have a code page that cannot spell most names."""
+    if format == Format.CSV and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    return format
+
+
 FormatOption = Annotated[
-    Format, typer.Option("--format", case_sensitive=False, help="json prints one object per line.")
+    Format,
+    typer.Option(
+        "--format", case_sensitive=False, callback=_encode_for, help="json prints one object per line."
+    ),
 ]
 Jobs = Annotated[
     int | None, typer.Option("--jobs", "-j", min=1, help="Worker processes.", show_default="one a core")

@@ -44,7 +44,7 @@ class Search:
         """Thousands of files can share one record, so they are read once for all edits that did the same."""
         key = edit.dialect, edit.changes, edit.removed
         if key not in self._by_digest:
-            self._by_digest[key] = by_digest = defaultdict(list)
+            by_digest = self._by_digest[key] = defaultdict[str | None, list[Path]](list)
             record = next(change.new for change in edit.changes if change.field == RECORD)
             for path in self._by_record.get(record, ()):
                 with contextlib.suppress(OSError, Unwritable), open(path, "rb") as file:

@@ -123,4 +123,9 @@ class Workspace:
         with self.journal.locked():
             if not same_version(os.lstat(path), status):
                 raise Unwritable(CHANGED)
-            os.replace(temporary, path)
+            try:
+                os.replace(temporary, path)
+            except PermissionError as error:
+                if os.name == "nt":
+                    raise Unwritable("another program has it open, or it is protected") from error
+                raise

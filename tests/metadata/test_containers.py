@@ -55,6 +55,7 @@ def test_the_field_table(data, expected):
     assert {key: list(tags[key]) for key in expected} == expected
 
 
+@pytest.mark.usefixtures("ffmpeg")
 def test_ffprobe_reads_the_genre(track):
     track.write_bytes(written(track.read_bytes(), Labels(("Fado Canção 東京",)))[0])
     command = ["ffprobe", "-v", "error", "-of", "json", "-show_entries", "format_tags:stream_tags", track]

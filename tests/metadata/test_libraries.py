@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 
 import pytest
 
@@ -45,11 +44,11 @@ def write_and_undo(root, policy):
 
 
 @pytest.fixture(scope="module")
-def messy(tmp_path_factory):
+def messy(tmp_path_factory, ffmpeg):
     """(root, entries). Each test leaves the library as it found it."""
     folder = tmp_path_factory.mktemp("messy")
     source, root = folder / "source.wav", folder / "library"
-    subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=200:d=1", source], check=True)
+    ffmpeg("-f", "lavfi", "-i", "sine=200:d=1", source)
     return root, messy_library.build(source, root)
 
 

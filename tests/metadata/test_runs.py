@@ -237,6 +237,18 @@ def test_threads_share_a_run(folder):
     assert [(run.id, run.n_files) for run in list_runs()] == [(1, len(TONES))]
 
 
+def test_a_file_that_a_player_holds_open(mp3):
+    with open(mp3, "rb") as playing:
+        if os.name == "nt":
+            with pytest.raises(Skip, match="another program has it open"):
+                write(mp3)
+        else:
+            write(mp3)
+        assert playing.read() == TONES["mp3"]
+    assert len(list_runs()) == (mp3.read_bytes() != TONES["mp3"]) == (os.name != "nt")
+    assert not list(mp3.parent.glob(".audiotag-*"))
+
+
 RIVAL = """
 import pathlib, sys
 from audiotag.errors import Skip
@@ -249,7 +261,7 @@ with Run() as run:
             try:
                 run.write(path, Labels((f"{sys.argv[2]}{number}",)), Policy())
             except Skip as skip:
-                assert "changed" in skip.reason
+                assert "changed" in skip.reason or "has it open" in skip.reason
 """
 
 
