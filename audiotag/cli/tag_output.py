@@ -103,7 +103,10 @@ class _Table:
         if folder != (self._folder or ""):
             self._lines.append((output.printable(os.path.join(folder or ".", "")) + "\n", "cyan"))
         self._folder = folder
-        self._add(_cells(result, name), {"failed": "red", "skipped": "yellow"}.get(result.outcome, ""))
+        cells = _cells(result, name)
+        if result.genres and result.existing_genres and all(c.field != "genre" for c in result.changes):
+            cells[-1].insert(0, output.printable(f"your genre stays: {'; '.join(result.existing_genres)}"))
+        self._add(cells, {"failed": "red", "skipped": "yellow"}.get(result.outcome, ""))
         if time.monotonic() - self._drawn_at > REDRAW_S:
             self.flush()
 

@@ -52,17 +52,9 @@ class FileTags:
     @property
     def user_genres(self) -> Values:
         """Genres in any of the file's tags that are neither placeholders nor added by us."""
-        return self._users("genre", self.genre + self.genre_elsewhere)
-
-    @property
-    def user_moods(self) -> Values:
-        """Moods in any of the file's tags that are neither placeholders nor added by us."""
-        return self._users("mood", self.mood + self.mood_elsewhere)
-
-    def _users(self, field: str, values: Values) -> Values:
-        ours = {_key(value) for value in read_record(self.audiotag).added.get(field, ())}
+        ours = {_key(value) for value in read_record(self.audiotag).added.get("genre", ())}
         theirs = []
-        for value in values:
+        for value in self.genre + self.genre_elsewhere:
             parts = split_value(value)  # another program may have joined several values into one
             kept = [part for part in parts if _key(part) not in ours]
             theirs += [value.strip()] if kept == parts else kept

@@ -29,7 +29,7 @@ def test_empty_fields_are_filled():
         "mood": ["Calm", "Happy"],
         "tags": list(tags.tags),
     }
-    assert tags.user_genres == tags.user_moods == ()
+    assert tags.user_genres == ()
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_our_own_values_are_updated():
     assert after(after(FileTags()), newer).genre == ("Blues",)
     merged = after(after(FileTags(genre=("Fado",)), existing="merge"), newer)
     assert (merged.genre, merged.user_genres) == (("Fado", "Blues"), ("Fado",))
-    assert (merged.mood, merged.user_moods) == (("Calm", "Happy"), ())
+    assert merged.mood == ("Calm", "Happy")
 
 
 @pytest.mark.parametrize(

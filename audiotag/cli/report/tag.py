@@ -1,10 +1,10 @@
 """The page of `tag --report`: the library's genres, and the files that deserve a look."""
 
 import collections
-import re
 from pathlib import Path
 
 from audiotag.cli.report.page import Html, check_destination, element, table, write_page
+from audiotag.learning.labels import label_key
 from audiotag.tagging.results import TagResult
 
 MAX_ROWS = 2000
@@ -16,14 +16,10 @@ SECTIONS = {
 }
 
 
-def _letters(genre: str) -> str:
-    return re.sub(r"[\W_]", "", genre.casefold())
-
-
 def disagrees(result: TagResult) -> bool:
     """ "hip hop" agrees with "Hip-Hop", and "Hard Rock" with "Rock"."""
-    theirs = [_letters(genre) for genre in result.existing_genres]
-    ours = [_letters(genre.label) for genre in result.genres]
+    theirs = [label_key(genre) for genre in result.existing_genres]
+    ours = [label_key(genre.label) for genre in result.genres]
     return bool(theirs and ours) and not any(a in b or b in a for a in theirs for b in ours)
 
 
