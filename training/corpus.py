@@ -14,7 +14,7 @@ from pathlib import Path
 AUDIO_SUFFIXES = {".mp3", ".ogg", ".opus", ".flac", ".wav", ".m4a"}
 UNKNOWN_ARTIST = "?"  # starts the name of an artist who might be anyone
 VALIDATION_SHARE = 16  # one artist in so many
-_JOINERS = re.compile(r"\s*(?:&|/|;|\+|\b(?:and|with|feat|featuring|ft)\b\.?)\s*")
+_JOINERS = re.compile(r"\s*(?:[&/;+(]|\b(?:and|with|feat|featuring|ft)\b\.?)\s*")
 _FILLERS = {"the", "and", "his", "her", "band", "orchestra", "trio", "quartet", "quintet", "various"}
 
 
@@ -69,12 +69,13 @@ def read_table(path: Path) -> list[dict[str, str]]:
         return list(csv.DictReader(file))
 
 
+def table_rows(music: Path) -> dict[str, dict[str, str]]:
+    """By the clip's name."""
+    return {f"{table.stem}/{row['path']}": row for table in music.glob("*.csv") for row in read_table(table)}
+
+
 def list_clips(music: Path) -> list[Clip]:
-    artists = {
-        f"{table.stem}/{row['path']}": row["artist"]
-        for table in music.glob("*.csv")
-        for row in read_table(table)
-    }
+    artists = {name: row["artist"] for name, row in table_rows(music).items()}
     clips = []
     for folder in sorted(music.iterdir()):
         for path in sorted(folder.rglob("*")):

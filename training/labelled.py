@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .corpus import Clip, artist_key, gtzan_artists, list_clips, read_table
+from .corpus import Clip, artist_key, gtzan_artists, list_clips, table_rows
 from .vocabulary import PARENT, VOICES
 
 # The first pattern that matches a page of Ishkur's guide gives its genres.
@@ -37,7 +37,16 @@ FOLDERS = {
     "debian/fretsonfire-songs-muldjord": ("Metal", "instrumental"),
     "debian/": ("", "instrumental"),
 }
-HUMAN_SOURCES = ("gtzan", "ishkur", "techno")
+# These sources' tables have a column of genres, in which each of these patterns stands for one of ours.
+TABLED_SOURCES = ("classical", "deam", "deam2014")
+TABLE_WORDS = {
+    "hip-hop|rap": "Hip-Hop",
+    "soulrb": "Soul",
+    "folk|songwriter": "Folk",
+    **{genre: genre for genre in ("Blues", "Classical", "Country", "Electronic", "Jazz", "Pop", "Rock")},
+}
+TOO_VAGUE = "experimental|international|world|spoken|fusion"
+HUMAN_SOURCES = ("gtzan", "ishkur", "techno", *TABLED_SOURCES)
 # So that the mix of genres resembles a collection more than it does our sources.
 SOURCE_WEIGHTS = {"ishkur": 0.7, "techno": 0.15, "gtzan": 1.2}
 UNSUNG = {"Jazz", "Latin", "Electronic", "House", "Ambient", "Classical"}
@@ -56,6 +65,14 @@ class Labelled:
 def with_parents(key: str) -> list[str]:
     genres = key.split("+") if key else []
     return genres + [PARENT[genre] for genre in genres if genre in PARENT]
+
+
+def table_genres(text: str) -> str:
+    """Our genres, in the order in which the text names them."""
+    if re.search(TOO_VAGUE, text, re.IGNORECASE):
+        return ""
+    found = {genre: re.search(pattern, text, re.IGNORECASE) for pattern, genre in TABLE_WORDS.items()}
+    return "+".join(sorted(filter(found.get, found), key=lambda genre: found[genre].start()))
 
 
 def model_labels() -> tuple[dict[str, str], dict[str, str]]:
@@ -86,22 +103,24 @@ def gtzan_clips(gtzan: Path) -> list[Clip]:
 def labelled_clips(music: Path, gtzan: Path) -> list[Labelled]:
     """Every clip, with whatever is known of it."""
     genres, voices = model_labels()
-    quadrants = {f"mer4q/{row['path']}": row["quadrant"] for row in read_table(music / "mer4q.csv")}
+    rows = table_rows(music)
     clips = list_clips(music) + gtzan_clips(gtzan)
     counts = Counter((clip.source, artist_key(clip.artist)) for clip in clips)
     items = []
     for clip in clips:
-        artist = artist_key(clip.artist)
+        artist, row = artist_key(clip.artist), rows.get(clip.name, {})
         known = genres.get(artist, ""), voices.get(artist, "")
         key, voice = next((labels for start, labels in FOLDERS.items() if clip.name.startswith(start)), known)
         if clip.source == "ishkur":
             page = clip.path.stem.rpartition("_")[0]
             key = next(label for pattern, label in PAGES.items() if re.fullmatch(pattern, page))
+        elif clip.source in TABLED_SOURCES:
+            key = table_genres(row["genre"])
         elif clip.source == "gtzan":
             own = clip.path.parent.name.replace("hiphop", "hip-hop").title()
             key = "+".join(dict.fromkeys([own, *with_parents(key)]))
             voice = "instrumental" if own == "Classical" else voice
-        item = Labelled(clip, with_parents(key), VOICES.get(voice, ""), quadrants.get(clip.name, ""))
+        item = Labelled(clip, with_parents(key), VOICES.get(voice, ""), row.get("quadrant", ""))
         item.weight = SOURCE_WEIGHTS.get(clip.source, 1) / counts[clip.source, artist] ** 0.35
         items.append(item)
     return items
