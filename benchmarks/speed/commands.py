@@ -1,11 +1,12 @@
 """Times each command and its Python call, start-up included, on a small and a large input.
 
-Usage: commands.py WORK, once compare.py has built WORK/tracks.
+Usage: commands.py WORK [COMMAND...], once compare.py has built WORK/tracks. By default, all commands.
 """
 
 import shutil
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from library import ffmpeg
@@ -55,10 +56,11 @@ def _steps(tracks: list[Path], scratch: Path) -> list[tuple[str, list[str], str]
     return steps
 
 
-def time_commands(tracks: list[Path], work: Path) -> None:
+def time_commands(tracks: list[Path], work: Path, only: Sequence[str] = ()) -> None:
     for count in (1, SMALL_SET, len(tracks)):
         with tempfile.TemporaryDirectory(dir=work) as scratch:
             steps = _steps(tracks[:count], Path(scratch))
+            steps = [step for step in steps if not only or step[1][0] in only]
             # One interface after the other, each with its own cache.
             cli = [measure(AUDIOTAG, *arguments, home=f"{scratch}/cli") for _, arguments, _ in steps]
             for (what, _, call), command in zip(steps, cli, strict=True):
@@ -74,4 +76,4 @@ def _function(call: str) -> str:
 
 
 if __name__ == "__main__":
-    time_commands(sorted(Path(sys.argv[1], "tracks").iterdir()), Path(sys.argv[1]))
+    time_commands(sorted(Path(sys.argv[1], "tracks").iterdir()), Path(sys.argv[1]), sys.argv[2:])

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from commands import time_commands
 from library import four_minute_tracks
-from measure import AUDIOTAG, measure, median_of
+from measure import AUDIOTAG, measure
+
+RUNS = 5
 
 
 def main() -> None:
@@ -35,7 +37,9 @@ def main() -> None:
     peer_s = peer["load_s"] + peer["network_s"]
     print(f"Essentia, {len(shared)} tracks: {peer_s:.3f} s a track; loading {peer['load_cpu_s']:.3f} CPU-s")
 
-    two, one = (median_of(3, AUDIOTAG, "tag", *tracks, "--jobs", jobs) for jobs in (2, 1))
+    # By turns, so that a drift in the machine's speed hits both alike.
+    rounds = [[measure(AUDIOTAG, "tag", *tracks, "--jobs", jobs) for jobs in (2, 1)] for _ in range(RUNS)]
+    two, one = (sorted(costs)[RUNS // 2] for costs in zip(*rounds, strict=True))
     ours_s, ours_cpu_s = two.wall_s / len(tracks), two.cpu_s / len(tracks)
     print(f"audiotag, {len(tracks)} tracks: {ours_s:.4f} s and {ours_cpu_s:.4f} CPU-s a track ({two})")
     print(f"Tracks a second, against Essentia: {peer_s / ours_s:.1f} times")

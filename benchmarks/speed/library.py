@@ -21,6 +21,16 @@ def ffmpeg(*arguments: object) -> None:
     subprocess.run(["ffmpeg", "-nostdin", "-v", "error", "-y", *map(str, arguments)], check=True)
 
 
+def encode(source: str, path: Path, *options: object) -> None:
+    """Stereo without tags, looped until `options` end it. A file that exists is kept."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.parent.with_name(f"partial{path.suffix}")
+        encoding = f"-vn -map_metadata -1 -ac 2 {ENCODINGS[path.suffix]}".split()
+        ffmpeg("-stream_loop", -1, "-i", f"file:{source}", *options, *encoding, partial)
+        partial.rename(path)
+
+
 def longest_tracks(folders: list[Path]) -> list[tuple[float, str]]:
     """(seconds, path), longest first."""
     tracks = []
@@ -36,11 +46,6 @@ def four_minute_tracks(music: list[Path], folder: Path, count: int) -> list[Path
     suffixes = list(ENCODINGS)
     paths = [folder / f"{number:03}{suffixes[number % len(suffixes)]}" for number in range(count)]
     if not all(path.exists() for path in paths):
-        folder.mkdir(parents=True, exist_ok=True)
         for path, (_, source) in zip(paths, longest_tracks(music)[:count], strict=True):
-            if not path.exists():
-                partial = folder.with_name(f"partial{path.suffix}")
-                options = f"-vn -map_metadata -1 -t {TRACK_S} -ac 2 {ENCODINGS[path.suffix]}".split()
-                ffmpeg("-stream_loop", -1, "-i", f"file:{source}", *options, partial)
-                partial.rename(path)
+            encode(source, path, "-t", TRACK_S)
     return paths

@@ -44,7 +44,3 @@ def measure(*command: object, home: Path | str | None = None, keep_stdout: bool 
     if status:
         sys.exit(f"{command} failed:\n{result.stderr[-2000:]}")
     return Cost(wall_s, cpu_s, peak_mb, result.stdout)
-
-
-def median_of(runs: int, *command: object, home: Path | str | None = None) -> Cost:
-    return sorted(measure(*command, home=home) for _ in range(runs))[runs // 2]
