@@ -6,9 +6,10 @@ import io
 import logging
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from audiotag import __version__
 from audiotag.cli import config, output
@@ -52,16 +53,35 @@ def _root(
         context.default_map = {name: config.defaults_for(context, name, COMMANDS)}
 
 
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer would show `--write-tags <bool>`, but `--write-tags false` writes."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         name="audiotag",
+        cls=_Group,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(_root)
     for name in names:
-        app.command(name)(importlib.import_module(f"audiotag.cli.{name}").command)
+        app.command(name, cls=_Command)(importlib.import_module(f"audiotag.cli.{name}").command)
     return app
 
 

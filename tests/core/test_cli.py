@@ -35,6 +35,12 @@ def test_help_imports_no_numerical_library(cli):
     assert cli("--version").stdout == f"audiotag {__version__}\n"
 
 
+@pytest.mark.parametrize("command", [[], ["tag"]])
+def test_help_does_not_suggest_that_flags_take_a_value(cli, command):
+    shown = cli(*command, "--help").stdout
+    assert "--help" in shown and "bool" not in shown.lower()
+
+
 def test_default_tagging_imports_nothing_slow_in_any_process(cli, song):
     result = cli(
         "tag", song("a.flac", 4, Jazz=1), env={"PYTHONPROFILEIMPORTTIME": "1", "AUDIOTAG_DEBUG": "1"}
