@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from audiotag.analysis.cache import Cache, Entry, limit_bytes
-from audiotag.analysis.executors import LONG_LOOK_AHEAD, LOOK_AHEAD, open_executor
+from audiotag.analysis.executors import open_executor
 from audiotag.analysis.listening import SHORT_TRACK_WINDOWS, Listening, Settled
+from audiotag.analysis.ordered import LONG_LOOK_AHEAD, LOOK_AHEAD
 from audiotag.analysis.worker import heartbeat
 from audiotag.errors import FileError, Skip, describe
 from audiotag.plugin import Feature, FloatArray, Progress, no_progress

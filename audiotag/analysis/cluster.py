@@ -8,7 +8,7 @@ from typing import Any
 import distributed
 
 from audiotag import __version__
-from audiotag.analysis.executors import Executor
+from audiotag.analysis.ordered import Executor
 from audiotag.analysis.worker import TaskFailure, Worker
 from audiotag.errors import AudiotagError, describe
 

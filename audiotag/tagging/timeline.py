@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from audiotag.analysis.executors import Executor, open_executor
+from audiotag.analysis.executors import open_executor
+from audiotag.analysis.ordered import Executor
 from audiotag.analysis.worker import heartbeat
 from audiotag.errors import FileError
 from audiotag.learning.tagger import Tagger, load_tagger

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mutagen.flac import FLAC
 
 from audiotag import registry
-from audiotag.analysis import executors
+from audiotag.analysis import executors, ordered
 from audiotag.analysis.analyzer import Analysis, Analyzer
 from audiotag.analysis.cache import Cache, Entry, default_file
 from audiotag.analysis.listening import spread
@@ -224,9 +224,9 @@ def test_what_cannot_be_analysed_says_why_and_the_rest_goes_on(calls, song, writ
 def test_a_hang_costs_one_file(calls, song, monkeypatch):
     with Analyzer([registry.feature("probe")], 1) as analyzer:
         list(analyzer.run([song("first.flac", Jazz=1)]))
-        monkeypatch.setitem(executors.Executor.map.__kwdefaults__, "patience_s", 1)
+        monkeypatch.setitem(ordered.Executor.map.__kwdefaults__, "patience_s", 1)
         (hung,) = analyzer.run([song("hang.flac", extra_hz=HANG_HZ)])
-        monkeypatch.setitem(executors.Executor.map.__kwdefaults__, "patience_s", 60)
+        monkeypatch.setitem(ordered.Executor.map.__kwdefaults__, "patience_s", 60)
         (good,) = analyzer.run([song("good.flac", Jazz=1)])
     assert "no progress" in hung.cause
     assert isinstance(good, Analysis)
