@@ -27,7 +27,7 @@ from audiotag.analysis.analyzer import Analyzer
 from audiotag.dsp.summary import mean_by_track
 from audiotag.learning.examples import Examples, load_corpus
 from audiotag.learning.labels import Vocabulary
-from audiotag.learning.recipe import Recipe
+from audiotag.learning.vectors import Vectorizer
 from audiotag.plugin import TrainingSet, no_progress
 
 RACES = (("convnet", "logistic"), ("lm", "logistic"), ("lm", "svm"))
@@ -74,7 +74,7 @@ def race(gtzan: str) -> None:
     training, test = np.sort([*split.train, *split.valid]), np.array(split.test)
     print("| Rows | Model | By | CPU s | Test accuracy |\n|---|---|---|---|---|")
     for feature, model in RACES:
-        vectorizer = Recipe.parse([feature]).vectorizer
+        vectorizer = Vectorizer.build([registry.feature(feature)])
         with Analyzer(vectorizer.features) as analyzer:
             examples = Examples(analyzer)
             examples.gather(corpus, range(len(corpus.tracks)), vectorizer, no_progress)

@@ -16,7 +16,7 @@ from audiotag.registry import Plugin
 DEFAULT_FEATURES = ("convnet",)
 DEFAULT_CLASSIFIER = "logistic"
 DEFAULT_SEGMENT_S = 3.0
-"""When no part of the recipe is given: each of the network's frames is a row of its own."""
+"""For a network's mean under the default classifier: each of its frames is a row of its own."""
 CLASSIFIER_AFTER_ENCODER = "svm:kernel=linear"
 
 
@@ -36,8 +36,6 @@ class Recipe:
         segment: Segment = None,
     ) -> Recipe:
         """Each feature and model is `name` or `name:key=value,...`; one may be given without a list."""
-        if segment is None and not (features or models or summary):
-            segment = DEFAULT_SEGMENT_S
         built = [registry.feature(text) for text in listed(features) or DEFAULT_FEATURES]
         if len({feature.key for feature in built}) < len(built):
             raise UsageError("the same feature is given twice")
@@ -50,6 +48,9 @@ class Recipe:
                 raise UsageError(f"{model.name} finds originals for `match`; it cannot learn labels")
             if model.spec.role == "classifier" and model is not classifier:
                 raise UsageError(f"{model.name} is a classifier, so it must be the last --model")
+        networks = all(feature.impl.sampled and feature.impl.default_summary == "m" for feature in built)
+        if networks and classifier.name == DEFAULT_CLASSIFIER and not (encoders or summary):
+            segment = DEFAULT_SEGMENT_S if segment is None else segment
         return cls(Vectorizer.build(built, summary, segment, encoders), classifier)
 
     def __str__(self) -> str:

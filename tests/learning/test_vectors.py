@@ -76,6 +76,21 @@ def test_encoders_chain_and_end_in_a_linear_svm():
 
 
 @pytest.mark.parametrize(
+    ("recipe", "segment_s"),
+    [
+        ({}, 3),
+        ({"features": ["convnet"], "models": ["logistic:rate=0.01"]}, 3),
+        ({"segment": "track"}, None),
+        ({"summary": "m,v"}, None),
+        ({"models": ["svm"]}, None),
+        ({"features": ["convnet", "gfcc"]}, None),
+    ],
+)
+def test_logistic_learns_from_each_of_a_networks_frames(recipe, segment_s):
+    assert Recipe.parse(**recipe).vectorizer.segment_s == segment_s
+
+
+@pytest.mark.parametrize(
     ("recipe", "message"),
     [
         ({"summary": "x3"}, "each term is m, v, c or r"),
