@@ -1,7 +1,7 @@
 """How often a single-label tagger answers, with and without its guard, when genres are left out of GTZAN.
 
-Taggers learn from the filtered split's training and validation clips, and hear its test clips. The tagger of
-all ten genres also hears each further folder. There, a clip under a GTZAN genre's name counts as learnt.
+Taggers learn from the filtered split's training clips, and hear its validation clips. Those of
+all ten genres also hear each further folder. There, a clip under a GTZAN genre's name counts as learnt.
 """
 
 import argparse
@@ -20,16 +20,16 @@ from audiotag.learning.labels import Vocabulary, label_key
 from audiotag.learning.recipe import Recipe
 from audiotag.plugin import Track, no_progress
 
-SIZES = (2, 5, 9)
+SIZES = (2, 5, 9, 10)
 DRAWS = 10
 
 
-def answers(recipe, examples, corpus, genres, training, heard, artists):
+def answers(recipe, examples, corpus, genres, training, heard, artists, rng):
     """Train on `genres` alone. -> for each of `heard`, its label without the guard and with it, or ""."""
     training = np.array([i for i in training if set(corpus.tracks[i].labels) <= set(genres)])
     tracks = [corpus.tracks[i] for i in training]
     vocabulary = Vocabulary.of(replace(corpus, tracks=tracks))
-    targets, rng = vocabulary.targets(tracks), np.random.default_rng(0)
+    targets = vocabulary.targets(tracks)
     links = splits.Links([examples.audio_ids[i] for i in training], [t.artist * artists for t in tracks])
     held_outs = splits.hold_out(targets, links, rng)
     head, _ = fit_head(recipe, examples, training, targets, vocabulary, held_outs, rng, links)
@@ -49,7 +49,7 @@ def main():
     args = parser.parse_args()
     recipe, corpus = Recipe.parse(args.feature), load_corpus("gtzan", args.gtzan, no_progress)
     split, genres = corpus.splits["filtered"](), [label.name for label in Vocabulary.of(corpus).labels]
-    parts = {"training": [*split.train, *split.valid], "GTZAN": split.test}
+    parts = {"training": split.train, "GTZAN": split.valid}
     tracks = {name: [corpus.tracks[i] for i in part] for name, part in parts.items()}
     spelt = {label_key(genre): genre for genre in genres}
     for folder in args.folders:
@@ -65,15 +65,16 @@ def main():
         corpus = replace(corpus, tracks=[corpus.tracks[i] for i in examples.positions])
         sources = np.array([listed[i][0] for i in examples.positions])
         training = np.flatnonzero(sources == "training")
-        order = np.random.default_rng(0).permutation(genres)
-        for known in [*(np.roll(order, turn)[:size] for size in SIZES for turn in range(DRAWS)), order]:
-            heard = np.flatnonzero(sources != "training" if known is order else sources == "GTZAN")
-            said = answers(recipe, examples, corpus, known, training, heard, not args.no_artists)
+        rng = np.random.default_rng(0)
+        order = rng.permutation(genres)
+        for known in (np.roll(order, turn)[:size] for size in SIZES for turn in range(DRAWS)):
+            heard = np.flatnonzero(sources != "training" if len(known) == len(genres) else sources == "GTZAN")
+            said = answers(recipe, examples, corpus, known, training, heard, not args.no_artists, rng)
             for track, pair in zip(heard, said, strict=True):
                 (truth,) = corpus.tracks[track].labels
                 key = len(known), str(sources[track]), "learnt" if truth in known else "unlearnt"
                 results[key].append([pair != "", pair == truth])
-    print("| Genres | Clips | Genre | Count | Answered, unguarded | guarded | Right, unguarded | guarded |")
+    print("| Genres | Clips | Genre | Trials | Answered, unguarded | guarded | Right, unguarded | guarded |")
     for key, outcomes in sorted(results.items()):
         answered, right = np.sum(outcomes, axis=0)
         shares = [*answered / len(outcomes), *right / np.maximum(answered, 1)]
