@@ -9,18 +9,19 @@ from audiotag.dsp.probability import log_odds
 from audiotag.plugin import FloatArray
 from audiotag.tagging.choosing import Chooser
 
-CAUTION = 4.0
+CAUTION = 3.8
 """After n windows, a margin must exceed CAUTION / √n standard errors. Early on, a few more windows remove
 much doubt; late, it takes many to remove a little."""
 PRIOR_WINDOWS = 8
-"""A few windows can agree by luck, so each label's variance starts from that of the typical label."""
+"""A few windows can agree by luck, so a low variance is drawn toward that of the typical label."""
 
 
 def _variances(deviations: FloatArray) -> FloatArray:
     """(n_windows, n_labels) -> (n_labels,)."""
     squares, degrees = (deviations**2).sum(axis=0), len(deviations) - 1
     typical = np.sort(squares)[len(squares) // 2] / degrees
-    variances: FloatArray = (squares + PRIOR_WINDOWS * typical) / (degrees + PRIOR_WINDOWS)
+    drawn = (squares + PRIOR_WINDOWS * typical) / (degrees + PRIOR_WINDOWS)
+    variances: FloatArray = np.maximum(drawn, squares / degrees)
     return variances
 
 

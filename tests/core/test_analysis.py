@@ -86,6 +86,18 @@ def test_a_long_track_is_heard_again_only_after_an_edit_that_matters(calls, song
             np.testing.assert_array_equal(analyzer.frames(result.ref)[0], result.frames[0])
 
 
+def test_after_any_edit_of_the_same_length_the_frames_are_those_of_the_new_audio(calls, song):
+    path = song("a.wav", 60, Jazz=0.9)
+    audio, _ = soundfile.read(path, dtype="int16")
+    heard, rng = list(spread(60))[:8], np.random.default_rng(0)
+    with Analyzer([registry.feature("probe")], 1, max_windows=8) as analyzer:
+        for _ in range(15):
+            gains = np.where(rng.random(60) < 0.07, 1 / 3, 1)
+            soundfile.write(path, (audio * np.repeat(gains, RATE_HZ)).astype(np.int16), RATE_HZ)
+            (result,) = analyzer.run([path])
+            np.testing.assert_allclose(result.frames[0][:, 0], 0.9 * gains[heard], atol=0.01)
+
+
 def test_long_tracks_keep_the_identities_that_taggers_have_stored(tmp_path):
     samples = (np.arange(40 * RATE_HZ, dtype=np.int64) ** 2 % 30_011).astype(np.int16)
     soundfile.write(tmp_path / "a.wav", samples, RATE_HZ)

@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import arrays
 from mutagen.flac import FLAC
 
 import audiotag
-from audiotag.analysis.listening import spread
+from audiotag.analysis.listening import ROUNDS, spread
 from audiotag.metadata import FileTags
 from audiotag.tagging.albums import agree, album_key
 from audiotag.tagging.choosing import Chooser
@@ -122,6 +122,25 @@ def test_the_same_windows_settle_it_when_few_are_left_unheard(probe_tagger):
     frames[:, 0] = [0.8, 0.25] * 10
     assert rule([frames], [20], 21) == 20
     assert rule([frames], [20], 2000) is None
+
+
+@pytest.mark.parametrize("threshold", [0.3, 0.6])
+@pytest.mark.parametrize("unrest", [0.03, 0.15])
+def test_stopping_early_keeps_the_first_genre_at_any_threshold_and_unrest(probe_tagger, threshold, unrest):
+    chooser = Chooser(audiotag.load_tagger(probe_tagger), threshold=threshold)
+    rule, rng = stopping_rule(chooser), np.random.default_rng(0)
+
+    def first(frames):
+        return [genre.label for genre in chooser.choose(chooser.tagger.predict([[frames]])[0]).genres[:1]]
+
+    counts, same = [], []
+    for _ in range(150):
+        frames = np.full((80, 7), 0.01, np.float32)
+        frames[:, :3] = np.clip(rng.uniform(0.1, 0.8, 3) + rng.normal(0, unrest, (80, 3)), 0.02, 0.98)
+        counts.append(rule([frames], [count for count in ROUNDS if count <= 80], 80))
+        same.append(first(frames[: counts[-1]]) == first(frames))
+    assert np.mean(same) >= 0.95
+    assert np.mean(counts) < 30
 
 
 def test_one_text_is_one_field_and_one_folder(run, song):
