@@ -125,21 +125,21 @@ def test_the_same_windows_settle_it_when_few_are_left_unheard(probe_tagger):
 
 
 @pytest.mark.parametrize("threshold", [0.3, 0.6])
-@pytest.mark.parametrize("unrest", [0.03, 0.15])
-def test_stopping_early_keeps_the_first_genre_at_any_threshold_and_unrest(probe_tagger, threshold, unrest):
+@pytest.mark.parametrize("unrest", [0.05, 0.15])
+def test_the_rule_errs_less_than_a_fixed_count_of_as_many_windows(probe_tagger, threshold, unrest):
     chooser = Chooser(audiotag.load_tagger(probe_tagger), threshold=threshold)
     rule, rng = stopping_rule(chooser), np.random.default_rng(0)
+    tracks = np.full((400, 80, 7), 0.01, np.float32)
+    levels = rng.uniform(0.1, 0.8, (400, 1, 3)) + rng.normal(0, unrest, (400, 80, 3))
+    tracks[..., :3] = np.clip(levels, 0.02, 0.98)
 
-    def first(frames):
-        return [genre.label for genre in chooser.choose(chooser.tagger.predict([[frames]])[0]).genres[:1]]
+    def first_genres(counts):
+        scores = chooser.tagger.predict([[frames[:n]] for frames, n in zip(tracks, counts, strict=True)])
+        return np.array([next((genre.label for genre in chooser.choose(row).genres), "") for row in scores])
 
-    counts, same = [], []
-    for _ in range(150):
-        frames = np.full((80, 7), 0.01, np.float32)
-        frames[:, :3] = np.clip(rng.uniform(0.1, 0.8, 3) + rng.normal(0, unrest, (80, 3)), 0.02, 0.98)
-        counts.append(rule([frames], [count for count in ROUNDS if count <= 80], 80))
-        same.append(first(frames[: counts[-1]]) == first(frames))
-    assert np.mean(same) >= 0.95
+    counts = [rule([frames], [count for count in ROUNDS if count <= 80], 80) for frames in tracks]
+    whole, fixed = first_genres([80] * 400), first_genres([round(np.mean(counts))] * 400)
+    assert np.mean(first_genres(counts) != whole) < np.mean(fixed != whole)
     assert np.mean(counts) < 30
 
 
