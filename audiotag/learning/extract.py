@@ -25,7 +25,7 @@ def extract(
     paths: Paths,
     *,
     features: Sequence[str],
-    summary: str | None = None,
+    summary: str | Sequence[str] | None = None,
     segment: Segment = None,
     frames: bool = False,
     jobs: int | None = None,
