@@ -69,7 +69,7 @@ class Journal:
         self.path = self.folder / "journal.sqlite"
         with self._explained():
             self._db = sqlite3.connect(
-                self.path, _LOCK_TIMEOUT_S, isolation_level=None, check_same_thread=False
+                self.path, timeout=_LOCK_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             try:
                 self._prepare()
