@@ -11,7 +11,7 @@ import typer
 
 from audiotag.cli import output
 from audiotag.cli.common import Cluster, Features, Jobs
-from audiotag.cli.scores import SegmentOption, parse_segment
+from audiotag.cli.scores import SegmentOption, Summaries, parse_segment
 from audiotag.errors import AudiotagError, FileError, Skip, describe, log
 from audiotag.files import check_destination, replacing
 
@@ -52,7 +52,7 @@ def command(
         typer.Option("--output", "-o", metavar="FILE", dir_okay=False, help=f"Ends in {', '.join(WRITERS)}."),
     ],
     features: Features = None,
-    summary: Annotated[str | None, typer.Option(metavar="STATS", help="Such as m32,r32.")] = None,
+    summaries: Summaries = None,
     segment: SegmentOption = None,
     frames: Annotated[bool, typer.Option("--frames", help="Write every frame, not summaries.")] = False,
     jobs: Jobs = None,
@@ -82,7 +82,7 @@ def command(
             extract(
                 paths,
                 features=features or (),
-                summary=summary,
+                summary=summaries,
                 segment=parse_segment(segment),
                 frames=frames,
                 jobs=jobs,
