@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from audiotag.audio.decode import load
 from audiotag.plugin import Shard
-from audiotag_plugins.matching.align import Align
+from audiotag_plugins.matching.align import CHANCE_SCORE, Align, chance_excess
 from audiotag_plugins.matching.peaks import PeaksFeature
 from matching.synthesis import RATE_HZ, mix, tune
 
@@ -90,6 +90,30 @@ def test_what_samples_nothing_gets_no_match(search, name):
 def test_any_cut_of_an_original_matches_that_one_or_none(search, n_samples, start):
     found = [one.position for one in search(tune(1, 12)[start : start + n_samples])]
     assert found == [1] or (not found and n_samples < RATE_HZ)
+
+
+def test_a_score_that_convinces_in_a_clip_does_not_in_a_longer_query():
+    shard = Shard(Align().pack([PeaksFeature().extract(tune(1, 6))]), np.ones(1, bool))
+    clip = mix(tune(9, 6), tune(1, 2, start_s=1), [2])
+    longer = np.pad(clip, (0, 84 * RATE_HZ))
+    scores = [Align().search([shard], query, 1)[0].score for query in (clip, longer)]
+    align = Align(threshold=min(scores) - 1)
+    assert scores[1] == pytest.approx(scores[0], abs=5)
+    assert [align.search([shard], query, 1)[0].confident for query in (clip, longer)] == [True, False]
+
+
+@pytest.mark.parametrize("n_sections", [1, 8, 120])
+def test_chance_passes_no_more_often_in_a_long_query(n_sections):
+    """Each section's best chance score has an exponential tail, here with the measured scale."""
+    best = (10 + np.random.default_rng(0).exponential(5, (20_000, n_sections))).max(axis=1)
+    assert np.mean(best >= CHANCE_SCORE + chance_excess([], n_sections)) < 1.2 * np.exp(-4)
+
+
+@given(st.lists(st.floats(CHANCE_SCORE, 500), max_size=20), st.integers(1, 2))
+def test_near_misses_raise_the_threshold_and_other_samples_do_not(samples, n_sections):
+    usual = chance_excess([], n_sections)
+    assert chance_excess([*samples, *[12] * 9], n_sections) == usual
+    assert chance_excess([*samples, *[22] * 9], n_sections) > usual
 
 
 def test_real_records_under_a_real_beat(shared):

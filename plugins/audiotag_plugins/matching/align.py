@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,12 +28,29 @@ LOOPS = (
     Effort(ranks=28, partners=34, probes=450_000, hits=1_500_000, glances=45_000, candidates=2000),
     Effort(ranks=18, partners=22, probes=150_000, hits=500_000, glances=12_000, candidates=1000),
 )
+CHANCE_SCORE = 30.0
+"""Chance seldom reaches this in one section. Originals above it may be samples, however many they are."""
+CHANCE_SCALE = 7.0
+"""A chance score that is higher by this much is at least e times as rare."""
+RUNNERS_UP = 5
+LEAD = 2.0
+"""The best chance score seldom exceeds this many times the mean of the runners-up."""
+
+
+def chance_excess(scores: Sequence[float], n_sections: int) -> float:
+    """How much further than CHANCE_SCORE chance may reach, given each original's score for one query.
+
+    Each section is one more draw. Drum machines and plain synthesised notes resemble many originals at once,
+    which the runners-up show.
+    """
+    runners_up = sorted(score for score in scores if score < CHANCE_SCORE)[-RUNNERS_UP:]
+    return max(CHANCE_SCALE * math.log(n_sections), LEAD * sum(runners_up) / RUNNERS_UP - CHANCE_SCORE)
 
 
 @dataclass(frozen=True)
 class Align(Retriever):
-    threshold: float = 30.0
-    """The score from which a match is confident."""
+    threshold: float = CHANCE_SCORE
+    """The score from which a match is confident. It rises for a query that is long or resembles many."""
     effort: float = 1.0
     """Scales how many keys, hits and candidates are tried. More finds fainter samples, more slowly."""
 
@@ -87,11 +105,12 @@ class Align(Retriever):
         ranked = sorted(
             (sorted(seen, key=_weakness) for seen in sightings.values()), key=lambda s: -s[0].score
         )
+        threshold = self.threshold + chance_excess([seen[0].score for seen in ranked], len(views))
         candidates = []
         for rank, seen in enumerate(ranked):
-            best, confident = seen[0], seen[0].score >= self.threshold
+            best, confident = seen[0], seen[0].score >= threshold
             if rank < top or confident:
-                placements = place(catalogues[best.shard], audio, whole, seen, self.threshold)
+                placements = place(catalogues[best.shard], audio, whole, seen, threshold)
                 candidates.append(Candidate(best.shard, best.original, best.score, confident, placements))
         return candidates
 
