@@ -1,6 +1,4 @@
 import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -73,10 +71,3 @@ def song(tmp_path, write_audio):
         return write_audio(tmp_path / "music" / name, audio + hiss * (audio != 0), RATE_HZ)
 
     return make
-
-
-@pytest.fixture(scope="session")
-def ffmpeg():
-    if not shutil.which("ffmpeg"):
-        pytest.skip("needs the ffmpeg command")
-    return lambda *args: subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *map(str, args)], check=True)

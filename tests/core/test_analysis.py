@@ -41,7 +41,7 @@ def test_streaming_gives_the_frames_of_one_call_for_each_feature(calls, song):
         np.testing.assert_allclose(frames, feature.extract(load(path, feature.rate_hz)), atol=1e-3)
 
 
-def test_the_cache_survives_renaming_and_retagging_but_not_new_audio(calls, song):
+def test_the_cache_survives_renaming_and_retagging(calls, song):
     path = song("a.flac", Jazz=0.9)
     (cold,) = analyse(path)
     assert calls()
@@ -52,6 +52,9 @@ def test_the_cache_survives_renaming_and_retagging_but_not_new_audio(calls, song
     assert not calls()
     np.testing.assert_array_equal(cold.frames[0], warm.frames[0])
 
+
+@pytest.mark.skipif(os.name != "posix", reason="needs the time of a file's last change")
+def test_new_audio_is_heard_though_the_old_mtime_is_put_back(calls, song):
     path = song("c.wav", Jazz=0.9)
     before = path.stat()
     analyse(path)
@@ -190,8 +193,10 @@ def test_a_damaged_cache_rebuilds_itself(calls, song, damage):
 def test_frames_can_be_read_again_even_without_the_cache(calls, song):
     with Analyzer([registry.feature("probe")], 1) as analyzer:
         (result,) = analyzer.run([song("a.flac", Jazz=0.9)])
-        analyzer.cache.clear()
+        analyzer.cache.trim(0)
+        calls()
         np.testing.assert_array_equal(analyzer.frames(result.ref)[0], result.frames[0])
+        assert calls()
 
 
 def test_windows_cover_the_track_and_skip_its_silence(calls, song):
