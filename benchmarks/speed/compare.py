@@ -12,7 +12,7 @@ from commands import time_commands
 from library import four_minute_tracks
 from measure import AUDIOTAG, measure
 
-RUNS = 5
+RUNS = 3
 
 
 def main() -> None:
@@ -43,6 +43,8 @@ def main() -> None:
     ours_s, ours_cpu_s = two.wall_s / len(tracks), two.cpu_s / len(tracks)
     print(f"audiotag, {len(tracks)} tracks: {ours_s:.4f} s and {ours_cpu_s:.4f} CPU-s a track ({two})")
     print(f"Tracks a second, against Essentia: {peer_s / ours_s:.1f} times")
+    peer_cpu_s = peer["load_cpu_s"] + peer["network_cpu_s"]
+    print(f"CPU time, against Essentia's {peer_cpu_s:.2f} s: {peer_cpu_s / ours_cpu_s:.1f} times less")
     print(f"CPU time, against Essentia's loading alone: {ours_cpu_s / peer['load_cpu_s']:.2f}")
     print(f"Two workers, against one: {one.wall_s / two.wall_s:.2f} times ({one})", flush=True)
     if not arguments.only_tagging:
