@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from audiotag.errors import FileError, UsageError
+from audiotag.errors import FileError, UsageError, describe
 
 
 def check_destination(path: Path, what: str, suffixes: Collection[str]) -> None:
@@ -19,7 +19,10 @@ def check_destination(path: Path, what: str, suffixes: Collection[str]) -> None:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` when the block ends well, and otherwise vanishes."""
+    """A file that takes the place of `path` when the block ends well, and otherwise vanishes.
+
+    An OSError becomes a FileError that names `path`.
+    """
     partial = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         with open(partial, "wb") as file:
@@ -27,5 +30,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+    except OSError as error:
+        raise FileError(path, describe(error)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            partial.unlink()

@@ -12,7 +12,7 @@ import typer
 from audiotag.cli import output
 from audiotag.cli.common import Cluster, Features, Jobs
 from audiotag.cli.scores import SegmentOption, Summaries, parse_segment
-from audiotag.errors import AudiotagError, FileError, Skip, describe, log
+from audiotag.errors import AudiotagError, FileError, Skip, log
 from audiotag.files import check_destination, replacing
 
 if TYPE_CHECKING:
@@ -90,13 +90,10 @@ def command(
                 progress=progress,
             )
         )
-        try:
-            with replacing(destination) as file:
-                if (first := next(tracks, None)) is None:
-                    raise AudiotagError(f"no usable audio in {', '.join(paths)}; nothing was written")
-                write(file, itertools.chain([first], tracks))
-        except OSError as error:
-            raise FileError(destination, describe(error)) from error
+        if (first := next(tracks, None)) is None:
+            raise AudiotagError(f"no usable audio in {', '.join(paths)}; nothing was written")
+        with replacing(destination) as file:
+            write(file, itertools.chain([first], tracks))
     log.info(f"Wrote the features of {output.counted(n_written, 'file')} to {destination}")
     if n_failed:
         raise typer.Exit(1)

@@ -168,7 +168,7 @@ class Tagger:
         }
         try:
             archive.write(Path(path), content)
-        except (OSError, ValueError) as error:
+        except ValueError as error:
             raise FileError(path, f"cannot save the tagger: {describe(error)}") from error
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from audiotag.errors import FileError, describe, log
+from audiotag.errors import log
 from audiotag.files import replacing
 
 
@@ -16,9 +16,6 @@ def write_playlist(path: Path, tracks: Iterable[str]) -> int:
             lines.append(track)
         else:
             log.warning(f"{track}: left out of the playlist, since its name holds a line break")
-    try:
-        with replacing(path) as file:
-            file.write("\n".join(["#EXTM3U", *lines, ""]).encode(errors="surrogateescape"))
-    except OSError as error:
-        raise FileError(path, describe(error)) from error
+    with replacing(path) as file:
+        file.write("\n".join(["#EXTM3U", *lines, ""]).encode(errors="surrogateescape"))
     return len(lines)

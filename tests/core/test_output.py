@@ -9,7 +9,8 @@ import pytest
 
 from audiotag.cli import output, tag_output
 from audiotag.cli.common import Format
-from audiotag.errors import describe
+from audiotag.errors import FileError, describe
+from audiotag.files import replacing
 from audiotag.metadata import Change
 from audiotag.tagging.choosing import Scored
 from audiotag.tagging.results import TagResult
@@ -50,3 +51,12 @@ def test_extract_takes_a_summary_for_each_feature(cli, song, tmp_path):
 def test_windows_hides_long_paths_behind_not_found(platform, name, blames_length, monkeypatch):
     monkeypatch.setattr(sys, "platform", platform)
     assert ("too long" in describe(FileNotFoundError(2, "No such file", name))) == blames_length
+
+
+def test_a_failed_output_is_named_and_leaves_the_old_file(tmp_path):
+    path = tmp_path / "old.csv"
+    path.write_text("old")
+    with pytest.raises(FileError, match=r"old\.csv: no space left"), replacing(path) as file:
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("old.csv", "old")]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from audiotag import __version__, files
 from audiotag.cli.output import printable
-from audiotag.errors import FileError, describe, log
+from audiotag.errors import log
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; media-src data:; img-src data:"
 STYLE = """
@@ -56,9 +56,6 @@ def write_page(path: Path, title: str, *body: object, style: str = "") -> None:
         element("body", element("h1", title), *body, element("footer", f"audiotag {__version__}")),
         lang="en",
     )
-    try:
-        with files.replacing(path) as file:
-            file.write(f"<!doctype html>\n{page}\n".encode())
-    except OSError as error:
-        raise FileError(path, describe(error)) from error
+    with files.replacing(path) as file:
+        file.write(f"<!doctype html>\n{page}\n".encode())
     log.info(f"Report: {path}")
