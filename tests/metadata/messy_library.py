@@ -3,8 +3,7 @@
 Each entry has the expected outcome of a tagging run that is allowed to replace genres:
 
     tagged   analysed, and our fields written
-    skipped  left unchanged on purpose ("audio": False means not worth a mention);
-             tagging such a file without harm is better still, if it holds music
+    skipped  left unchanged on purpose ("audio": False means not worth a mention)
     error    left unchanged, and reported as a failure
 
 A case that the file system refuses is left out, with a warning.
@@ -188,7 +187,7 @@ def add_flac(lib: Library) -> None:
     lib.add("flac/unknown length.flac", bytes(streamed), "no total sample count")
     latin = plain.replace(b"=Title", b"=Caf\xe9s", 1)
     case = "a comment in Latin-1, which a mutagen save would replace with U+FFFD"
-    lib.add("flac/latin-1 comment.flac", latin, case, "skipped")
+    lib.add("flac/latin-1 comment.flac", latin, case)
 
 
 def add_other_formats(lib: Library) -> None:

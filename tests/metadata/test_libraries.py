@@ -64,7 +64,6 @@ def test_the_messy_library_by_command(messy, cli, tmp_path):
 
     found = {r["path"]: "tagged" if r["written"] else r["status"] for r in results}
     expected = {str(root / entry["path"]): entry["expected"] for entry in entries if entry["audio"]}
-    expected[str(root / "flac/latin-1 comment.flac")] = "tagged"  # its comment is kept byte for byte
     assert found == expected
     after = contents(root)
     for path, old in before.items():
