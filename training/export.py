@@ -1,4 +1,4 @@
-"""Stage 3: write the checkpoint as the ONNX file that ships."""
+"""Stage 4: write the checkpoint as the ONNX file that ships."""
 
 import argparse
 import io
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from audiotag_plugins.features.convnet.mel import BANDS, PATCH_FRAMES
 from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
-from .lessons import OUTPUTS, SIZES
+from .distil import OUTPUTS, SIZES
 from .student import HIDDEN, Student
 
 # A frame: the hidden layer, then the predicted logits of MSD's and MTT's tags, then that of "not music".
@@ -29,7 +29,7 @@ class Shipped(nn.Module):
 
     def __init__(self, checkpoint: Path) -> None:
         super().__init__()
-        state = torch.load(checkpoint, "cpu")
+        state = torch.load(checkpoint)
         self.student = Student(OUTPUTS)
         self.student.load_state_dict(state["parts"][0])
         full = self.student.outputs

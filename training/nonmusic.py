@@ -1,17 +1,22 @@
-"""Speech, everyday sounds, noise and test tones, from which the network learns to abstain."""
+"""Stage 2: write shards of speech, noise and test tones, from which the network learns to abstain."""
 
-from collections.abc import Iterator
+import argparse
+from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 from scipy import signal
 
-from audiotag_plugins.features.convnet.mel import RATE_HZ
+from audiotag_plugins.features.convnet.mel import HOP_SAMPLES, RATE_HZ, mel_power
 
-from .pool import SHORTEST_SAMPLES as SAMPLES
-from .pool import to_int16
+from . import audio
+from .corpus import Clip, list_clips
+from .examples import STORED_FRAMES, excerpt, rms, to_bytes, tone_curve
+from .label import SHARD_EXAMPLES, blank_shard
 
+SAMPLES = (STORED_FRAMES + 1) * HOP_SAMPLES
 TIME_S = np.arange(SAMPLES) / RATE_HZ
-SHARES = {"recording": 0.7, "noise": 0.15, "tone": 0.15}
+SHARES = {"speech": 0.7, "noise": 0.15, "tone": 0.15}
 
 
 def log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
@@ -42,14 +47,13 @@ def tone(rng: np.random.Generator) -> np.ndarray:
     return wave
 
 
-def recording(source: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
-    """Utterances or sounds from one source in a row, at times in a room."""
+def speech(voice: list[Clip], work: Path, rng: np.random.Generator) -> np.ndarray:
+    """Utterances from one folder in a row, at times in a room."""
     pieces = []
     while sum(map(len, pieces)) < 2 * SAMPLES:
-        piece = source[rng.integers(len(source))]
-        start = rng.integers(max(1, len(piece) - SAMPLES))
-        pieces += [piece[start : start + SAMPLES], np.zeros(int(rng.uniform(0, 0.4) * RATE_HZ))]
-    talk = np.concatenate(pieces)[rng.integers(SAMPLES) :][:SAMPLES]
+        pause = np.zeros(int(rng.uniform(0, 0.4) * RATE_HZ))
+        pieces += [audio.load(voice[rng.integers(len(voice))], work), pause]
+    talk = excerpt(np.concatenate(pieces), SAMPLES, 2 ** (rng.uniform(-3, 3) / 12), rng)
     if rng.random() < 0.4:
         room = rng.normal(size=SAMPLES) * np.exp(-TIME_S / log_uniform(0.02, 0.15, rng))
         room[0] = np.linalg.norm(room) * rng.uniform(0.7, 4)
@@ -57,13 +61,32 @@ def recording(source: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     return talk
 
 
-def sounds(sources: list[list[np.ndarray]], count: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """int16. `sources` are equally likely groups of recordings."""
+def make_shard(number: int, voices: list[list[Clip]], work: Path) -> np.ndarray:
+    rng = np.random.default_rng(number)
     makers = {
-        "recording": lambda rng: recording(sources[rng.integers(len(sources))], rng),
+        "speech": lambda rng: speech(voices[rng.integers(len(voices))], work, rng),
         "noise": noise,
         "tone": tone,
     }
-    for kind in rng.choice(list(SHARES), count, p=list(SHARES.values())):
-        sound, hiss = (each / (each.std() + 1e-9) for each in (makers[kind](rng), noise(rng)))
-        yield to_int16(0.05 * (sound + hiss * log_uniform(1e-4, 0.25, rng)))
+    shard = blank_shard()
+    for row, kind in enumerate(rng.choice(list(SHARES), SHARD_EXAMPLES, p=list(SHARES.values()))):
+        sound, hiss = makers[kind](rng), noise(rng)
+        sound = 0.1 * (sound / rms(sound) + hiss / rms(hiss) * log_uniform(1e-4, 0.25, rng))
+        if rng.random() < 0.2:
+            sound = audio.through_encoder(sound, "libmp3lame", 32_000)
+        shard["spectrum"][row] = to_bytes(mel_power(sound) * tone_curve(4, rng))
+    return shard
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--speech", type=Path, required=True, help="a subfolder for each source")
+    parser.add_argument("--work", type=Path, required=True)
+    parser.add_argument("--shards", type=int, nargs=2, required=True, metavar=("FIRST", "END"))
+    args = parser.parse_args()
+    voices = [list(clips) for _, clips in groupby(list_clips(args.speech), lambda c: c.source)]
+    audio.write_shards(range(*args.shards), args.work, lambda n: make_shard(n, voices, args.work))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,8 +1,8 @@
 """The built-in network.
 
 Small two-dimensional filters find local shapes; the bands are then folded into channels, and
-one-dimensional layers follow the result over the whole patch. A second, shallow branch has tall
-filters whose maximum over frequency hears timbre at any pitch, as in musicnn.
+one-dimensional layers follow the result over time. A second, shallow branch has tall filters whose
+maximum over frequency hears timbre at any pitch, as in musicnn.
 """
 
 import torch
@@ -26,18 +26,6 @@ def layer(inputs: int, outputs: int, size: tuple[int, int], stride=(1, 1)):
     )
 
 
-def block(width: int, inner: int, span: int):
-    """Each channel looks `span` steps along, then all are mixed. It starts as nothing."""
-    result = nn.Sequential(
-        nn.Conv2d(width, width, (1, span), padding=(0, span // 2), groups=width, bias=False),
-        layer(width, inner, (1, 1)),
-        nn.Conv2d(inner, width, 1, bias=False),
-        nn.BatchNorm2d(width),
-    )
-    nn.init.zeros_(result[-1].weight)
-    return result
-
-
 def levelled(power: Tensor) -> Tensor:
     """(patches, frames, bands) mel power -> a log image that does not depend on the gain."""
     typical = power.sqrt().mean((1, 2), keepdim=True).square() + 1e-20
@@ -47,7 +35,7 @@ def levelled(power: Tensor) -> Tensor:
 class Student(nn.Module):
     """(patches, frames, bands) mel power -> the hidden layer, and `outputs` predictions."""
 
-    def __init__(self, outputs: int, widths=(32, 48, 64), timbre=96, wide=256, inner=384, depth=5) -> None:
+    def __init__(self, outputs: int, widths=(24, 48, 64), timbre=96, wide=192) -> None:
         super().__init__()
         first, second, third = widths
         self.early = nn.Sequential(layer(1, first, (5, 5), (2, 2)), layer(first, second, (3, 3), (2, 2)))
@@ -55,10 +43,10 @@ class Student(nn.Module):
         self.fold = layer(third * BANDS // 8, wide, (1, 1))
         self.timbre = nn.Conv2d(1, timbre, TALL_SIZE, TALL_STRIDE, bias=False)
         self.join = layer(wide + timbre, wide, (1, 3), (1, 2))
-        self.blocks = nn.ModuleList(block(wide, inner, 7) for _ in range(depth))
+        self.blocks = nn.ModuleList(layer(wide, wide, (1, 3)) for _ in range(3))
         pooled = 4 * second + 2 * (wide + timbre) + 2 * wide
         self.hidden = nn.Sequential(
-            nn.BatchNorm1d(pooled), nn.Dropout(0.03), nn.Linear(pooled, HIDDEN), nn.SiLU()
+            nn.BatchNorm1d(pooled), nn.Dropout(0.05), nn.Linear(pooled, HIDDEN), nn.SiLU()
         )
         self.outputs = nn.Linear(HIDDEN, outputs)
 
@@ -78,8 +66,8 @@ class Student(nn.Module):
         timbre = functional.max_pool2d(self.tall_filters(image), (1, PITCHES))
         middle = torch.cat([self.fold(folded(self.late(early))), folded(timbre)], 1)
         deep = self.join(middle)
-        for residual in self.blocks:
-            deep = deep + residual(deep)
+        for block in self.blocks:
+            deep = deep + block(deep)
         pools = [functional.avg_pool2d(early, (STEPS, BANDS // 16))]
         for maps, steps in ((middle, STEPS), (deep, (STEPS + 1) // 2)):
             pools += [pool(maps, (1, steps)) for pool in (functional.avg_pool2d, functional.max_pool2d)]

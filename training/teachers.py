@@ -1,6 +1,6 @@
 """The musicnn networks in bfloat16, which labels several times faster than their ONNX form.
 
-They are laid out for the matrix units of a GPU, and tested against the ONNX form.
+They are laid out for processors with bfloat16 instructions, and tested against the ONNX form.
 """
 
 from itertools import count
@@ -16,20 +16,19 @@ from audiotag_plugins.features.convnet.pull import DATA, INDEX
 
 TEACHERS = {"MSD_musicnn": 953, "MTT_musicnn": 953, "MSD_vgg": 256, "MTT_vgg": 256}  # embeddings
 FOLDED_FRAMES = 32  # the long filters, cut into pieces of this length, become channels
-CHANNEL_MULTIPLE = 8
 
 
 class Teacher:
     """(patches, 187, 96) log-mel -> (patches, 50 logits, then the embedding)."""
 
-    def __init__(self, weights: Weights, device: torch.device | str = "cpu") -> None:
-        self.weights = {name: torch.from_numpy(array).to(device) for name, array in weights.items()}
+    def __init__(self, weights: Weights) -> None:
+        self.weights = {name: torch.from_numpy(array) for name, array in weights.items()}
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device | str = "cpu") -> "Teacher":
-        return cls(read_checkpoint(*((folder / name).read_bytes() for name in (INDEX, DATA))), device)
+    def load(cls, folder: Path) -> "Teacher":
+        return cls(read_checkpoint(*((folder / name).read_bytes() for name in (INDEX, DATA))))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def __call__(self, mel: Tensor) -> Tensor:
         self._layers = count()
         scale, shift = self._next_norm()
@@ -53,7 +52,7 @@ class Teacher:
         A channel whose scale is negative needs the minimum, which is minus the maximum of minus.
         """
         (kernel, bias), (scale, shift) = self._layer(name), self._next_norm()
-        peaks = linear_then_pool((kernel * scale.sign()).bfloat16())[..., : len(bias)].float()
+        peaks = linear_then_pool((kernel * scale.sign()).bfloat16()).float()
         return (peaks * scale.sign() + bias).relu() * scale + shift
 
     def _front(self, image: Tensor, number: int) -> Tensor:
@@ -65,7 +64,8 @@ class Teacher:
             else:
                 windows, step = padded.unfold(1, FOLDED_FRAMES, 1), FOLDED_FRAMES
             kernel = kernel.reshape(frames // step, 1, windows.shape[3], -1)
-            return _convolve(windows, kernel, dilation=(step, 1)).permute(0, 2, 3, 1).amax(2)
+            maps = _convolve(windows, kernel, dilation=(step, 1))
+            return functional.max_pool2d(maps, (1, maps.shape[3]))[..., 0].mT
 
         return self._pooled(numbered("conv2d", number), filter_and_pool).mT
 
@@ -104,8 +104,6 @@ class Teacher:
 
 
 def _convolve(maps: Tensor, kernel: Tensor, **options) -> Tensor:
-    """Take both in TensorFlow's axis order; answer in torch's, with the channels padded."""
-    inputs, outputs = (-size % CHANNEL_MULTIPLE for size in kernel.shape[2:])
-    maps, kernel = functional.pad(maps, (0, inputs)), functional.pad(kernel, (0, outputs, 0, inputs))
+    """Take both in TensorFlow's axis order; answer in torch's."""
     kernel = kernel.permute(3, 2, 0, 1).contiguous(memory_format=torch.channels_last)
     return functional.conv2d(maps.contiguous().permute(0, 3, 1, 2), kernel, **options)

@@ -1,7 +1,5 @@
 """From examples to the exported file. These need torch, which only training/ uses."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -9,32 +7,34 @@ from audiotag_plugins.features.convnet import mel, musicnn
 from audiotag_plugins.features.convnet.runtime import Network
 
 torch = pytest.importorskip("torch")
+pytest.importorskip("soxr")
 
-from training import damage, distil, examples, export, fill, lessons, pool, teachers  # noqa: E402
-from training.corpus import Clip  # noqa: E402
-
-CPU = torch.device("cpu")
+from training import audio, distil, examples, export, label, teachers  # noqa: E402
 
 
 @pytest.fixture(scope="module")
-def sounds(tmp_path_factory):
+def work(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("work"), np.random.default_rng(0)
-    tracks = (rng.normal(0, 1000, (60, 80_000)) * rng.random((60, 80)).repeat(1000, 1)).astype(np.int16)
-    clips = [(Clip(Path(), f"set/{n}", f"artist {n}"), track) for n, track in enumerate(tracks)]
-    pool.write_pool(fill.sounds(clips, clips[:2], 6), folder)
-    return pool.Pool.open(folder)
+    shard = label.blank_shard()[:16]
+    shard["spectrum"], shard["music"] = rng.integers(100, 256, shard["spectrum"].shape), True
+    for name in teachers.TEACHERS:
+        shard[name][1:] = rng.normal(size=shard[name][1:].shape)
+    for number in range(2):
+        audio.save(folder / f"shards/{number}.npy", shard)
+    return folder
 
 
-def judge(batch):
-    return batch.judged.flatten(1)[:, : lessons.OUTPUTS - 1]
+@pytest.fixture(autouse=True)
+def small(monkeypatch):
+    for name, value in {"BATCH": 4, "SHARD_EXAMPLES": 16, "CHECKPOINT_STEPS": 1}.items():
+        monkeypatch.setattr(distil, name, value)
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_training_resumes_exactly_and_the_export_agrees_with_it(sounds, tmp_path, monkeypatch):
-    monkeypatch.setattr(distil, "SAMPLE", 16)
+def test_training_resumes_exactly_and_the_export_agrees_with_it(work, tmp_path):
     straight, resumed = tmp_path / "straight.pt", tmp_path / "resumed.pt"
     for checkpoint, steps in ((straight, 2), (resumed, 1), (resumed, 2)):
-        distil.distil(sounds, judge, checkpoint, steps, 8)
+        distil.distil(work, checkpoint, steps)
     patch = np.random.default_rng(0).uniform(0, 4, (1, mel.PATCH_FRAMES, mel.BANDS)).astype("f4")
     first, second = (
         export.Shipped(file).eval()(torch.from_numpy(patch))[0].detach() for file in (straight, resumed)
@@ -44,27 +44,14 @@ def test_training_resumes_exactly_and_the_export_agrees_with_it(sounds, tmp_path
     assert np.abs(exported - first.numpy()).max() < 0.03 * first.abs().max()
 
 
-def test_training_hears_the_same_spectrogram_as_tagging():
-    samples = np.random.default_rng(0).normal(0, 1000, examples.EXCERPT_SAMPLES).astype(np.int16)
-    only = pool.Pool(samples, np.array([(0, len(samples), pool.VALIDATION, 1)], pool.TRACK))
-    heard = examples.Examples(only, CPU).validation(1).heard[0].numpy()
-    gain_db = 10 * np.log10(heard / mel.mel_power(samples.astype("f4"))[: mel.PATCH_FRAMES])
-    assert np.ptp(gain_db) < 0.1
-
-
-def test_held_out_artists_are_never_trained_on(sounds):
-    batch = examples.Examples(sounds, CPU).training(256, np.random.default_rng(0))
-    roles = sounds.tracks["role"][batch.tracks]
-    assert pool.VALIDATION in sounds.tracks["role"] and set(roles) == {pool.MUSIC, pool.NOT_MUSIC}
-    assert (batch.music.numpy() == (roles == pool.MUSIC)).all()
-
-
-def test_the_simulated_codec_damages_but_keeps_the_sound():
-    torch.manual_seed(0)
-    clean = torch.randn(32, 16_000)
-    noise = damage.through_codec(clean, np.random.default_rng(0)) - clean
-    snr_db = -20 * noise.std(1).log10()
-    assert snr_db.min() > 1 and snr_db.max() < 30
+def test_the_student_hears_the_patch_that_the_teachers_judged():
+    rng = np.random.default_rng(0)
+    track = (rng.normal(0, 1000, 80_000) * rng.random(80).repeat(1000)).astype(np.int16)
+    judged, stored = examples.make_example(track, track, rng, altered=False)
+    shard = label.blank_shard()[:1]
+    shard["spectrum"] = stored
+    gain_db = 10 * np.log10(distil.spectra(shard)[0].numpy() / (10**judged - 1))
+    assert np.ptp(gain_db) < 1.1 * examples.STEP_DB
 
 
 @pytest.mark.parametrize("architecture", ["musicnn", "vgg"])

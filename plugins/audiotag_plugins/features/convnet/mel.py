@@ -21,7 +21,7 @@ WINDOW = hann(FRAME_SAMPLES)
 
 
 @cache
-def bank(rate_hz: int) -> FloatArray:
+def _bank(rate_hz: int) -> FloatArray:
     return slaney_bank(rate_hz=rate_hz, fft_samples=FRAME_SAMPLES, n_bands=BANDS)
 
 
@@ -33,7 +33,7 @@ def mel_power(audio: FloatArray, rate_hz: int = RATE_HZ) -> FloatArray:
         hop_samples=HOP_SAMPLES,
         window=WINDOW,
         power=2,
-        bank=bank(rate_hz),
+        bank=_bank(rate_hz),
     )
 
 

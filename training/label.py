@@ -1,0 +1,72 @@
+"""Stage 1: write shards of examples with the teachers' answers.
+
+A shard depends only on its number and the music. Shard 0 holds unaltered validation artists.
+Shards that exist are kept, so several processes can share the work by taking different numbers.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
+
+from . import audio
+from .corpus import Clip, list_clips, without_gtzan_artists
+from .examples import BANDS, STORED_FRAMES, make_example
+from .teachers import TEACHERS, Teacher
+
+SHARD_EXAMPLES = 1536
+BATCH = 4
+SHORTEST_S, TYPICAL_S = 3.6, 30
+MAIN_TEACHER, *OTHER_TEACHERS = TEACHERS
+EXAMPLE = np.dtype(
+    [("spectrum", np.uint8, (STORED_FRAMES, BANDS)), ("music", np.bool_)]
+    + [(name, np.float16, TAG_COUNT + size) for name, size in TEACHERS.items()]
+)
+
+
+def blank_shard() -> np.ndarray:
+    """NaN marks an answer that no teacher gave."""
+    shard = np.zeros(SHARD_EXAMPLES, EXAMPLE)
+    for name in TEACHERS:
+        shard[name] = np.nan
+    return shard
+
+
+def label_shard(number: int, clips: list[Clip], teachers: dict[str, Teacher], work: Path) -> np.ndarray:
+    """The main teacher hears every example, and the others take turns."""
+    rng = np.random.default_rng(number)
+    clips = [clip for clip in clips if clip.is_validation == (number == 0)]
+    seconds = np.array([len(audio.load(clip, work)) / audio.RATE_HZ for clip in clips])
+    chances = np.minimum(seconds, np.sqrt(seconds * TYPICAL_S)) * (seconds >= SHORTEST_S)
+    shard, patches = blank_shard(), []
+    while len(patches) < SHARD_EXAMPLES:
+        pair = rng.choice(len(clips), 2, p=chances / chances.sum())
+        track, other = (audio.load(clips[index], work) for index in pair)
+        if example := make_example(track, other, rng, altered=number > 0):
+            shard["spectrum"][len(patches)] = example[1]
+            patches.append(example[0])
+    shard["music"] = True
+    for turn, batch in enumerate(torch.from_numpy(np.stack(patches)).float().split(BATCH)):
+        for name in (MAIN_TEACHER, OTHER_TEACHERS[turn % len(OTHER_TEACHERS)]):
+            shard[name][turn * BATCH : (turn + 1) * BATCH] = teachers[name](batch).numpy()
+    return shard
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("music", "gtzan", "teachers", "work"):
+        parser.add_argument(f"--{name}", type=Path, required=True)
+    parser.add_argument("--shards", type=int, nargs=2, required=True, metavar=("FIRST", "END"))
+    parser.add_argument("--sources", nargs="+", help="use only these subfolders of the music")
+    args = parser.parse_args()
+    clips = without_gtzan_artists(list_clips(args.music), args.gtzan)
+    clips = [clip for clip in clips if not args.sources or clip.source in args.sources]
+    teachers = {name: Teacher.load(args.teachers / name) for name in TEACHERS}
+    audio.write_shards(range(*args.shards), args.work, lambda n: label_shard(n, clips, teachers, args.work))
+
+
+if __name__ == "__main__":
+    main()
