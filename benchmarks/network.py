@@ -1,7 +1,7 @@
 """The built-in network and the default tagger: speed, accuracy on an unseen source, and steadiness.
 
 python -m benchmarks.network speed
-python -m benchmarks.network unseen EMOTIFY     # a subfolder for each of its four genres
+python -m benchmarks.network unseen TEST MUSIC GTZAN  # TEST is laid out like training's MUSIC
 python -m benchmarks.network steady MUSIC       # needs ffmpeg
 python -m benchmarks.network silent FOLDER...   # recordings that are not music; adds noise and tones
 python -m benchmarks.network reference FILE     # musicnn_reference.npz, after pulling all four
@@ -11,7 +11,7 @@ import argparse
 import subprocess
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -21,15 +21,10 @@ from audiotag import registry
 from audiotag.audio.scan import scan
 from audiotag_plugins.features.convnet.runtime import Network
 from audiotag_plugins.features.convnet.weights import read_network
+from training import corpus
 from training.vocabulary import FAMILY_OF
 
-# The label's own genre, in each file's ID3 tag, in our words.
-MAGNATUNE_GENRES = {
-    "Alternative Rock": "Rock",
-    "Alt. Rock": "Rock",
-    "Hard Rock": "Rock",
-    "New Age": "Ambient",
-}
+OUR_WORDS = {"Dance": "Electronic"}
 STEADY_TRACKS = 100
 CHANGES = {
     "30 dB quieter": ("-af volume=-30dB", "flac"),
@@ -73,22 +68,26 @@ def speed() -> None:
     print(f"{np.median(costs_ms):.2f} CPU-ms for 3 s of audio, with its spectrogram")
 
 
-def unseen(folder: Path) -> None:
-    results = tag(folder)
-    print("| Folder | Clips | Answered | Right by folder | Right by folder or ID3 | Commonest answers |")
-    for name in [*sorted({Path(each.path).parent.name for each in results}), "all"]:
-        among = [each for each in results if name in ("all", Path(each.path).parent.name)]
-        answered = [each for each in among if each.genres]
-        strict, either = [], []
-        for each in answered:
-            family = FAMILY_OF[first(each)]
-            strict.append(Path(each.path).parent.name.title() in family)
-            either.append(
-                strict[-1] or any(MAGNATUNE_GENRES.get(g, g) in family for g in each.existing_genres)
-            )
-        common = ", ".join(f"{genre} {n}" for genre, n in Counter(map(first, answered)).most_common(4))
-        shares = (len(answered) / len(among), np.mean(strict), np.mean(either))
-        print(f"| {name} | {len(among)} | {' | '.join(f'{share:.1%}' for share in shares)} | {common} |")
+def unseen(test: Path, music: Path, gtzan: Path) -> None:
+    """Leaves out the clips whose artist was trained on, and those of a genre that the tagger lacks."""
+    artists = {clip.artist for clip in corpus.list_clips(music)} | {*corpus.gtzan_artists(gtzan).values()}
+    acts = {act for artist in artists for act in corpus.credited_names(artist)}
+    rows, groups = corpus.table_rows(test), defaultdict(list)
+    clips = {
+        clip.path: clip for clip in corpus.list_clips(test) if not corpus.shares_an_act(clip.artist, acts)
+    }
+    for result in tag(list(clips)):
+        clip = clips[Path(result.path)]
+        theirs = rows[clip.name]["genre"].title()
+        if family := FAMILY_OF.get(OUR_WORDS.get(theirs, theirs)):
+            for genre in (theirs, "all"):
+                groups[clip.source, genre].append((first(result), first(result) in family))
+    print("| Source | Genre | Clips | Answered | Right | Commonest answers |")
+    for (source, genre), clips in sorted(groups.items()):
+        answers = Counter(answer for answer, _ in clips if answer)
+        shares = answers.total() / len(clips), sum(right for _, right in clips) / max(1, answers.total())
+        common = ", ".join(f"{answer} {count}" for answer, count in answers.most_common(3))
+        print(f"| {source} | {genre} | {len(clips)} | {shares[0]:.1%} | {shares[1]:.1%} | {common} |")
 
 
 def steady(folder: Path) -> None:

@@ -13,13 +13,15 @@ from . import heads
 from . import vocabulary as words
 from .corpus import artist_key
 from .export import MSD_TAGS, MTT_TAGS, NOT_MUSIC
-from .labelled import HUMAN_SOURCES, Labelled
+from .labelled import HUMAN_SOURCES, TABLED_SOURCES, Labelled
 
 GUESSED_TAGS = slice(MSD_TAGS.start, MTT_TAGS.stop)
 GENRE_PENALTY, TAG_PENALTY, CURVE_PENALTY = 60.0, 300.0, 0.05
 TEACHER_TRUST = 15  # the guesses at the teachers' tags are penalised so many times less than the rest
+SHIFT_PENALTY = 400.0  # for weights that let lossy coding change a score; the sources differ in codec
 LESSER_GENRE = 0.8  # the target for all but a track's likeliest genre
 RELATED_IMPORTANCE = 0.5  # the sources often name only one of two close genres
+RARE_BOOST = 0.4  # a rare genre's clips count for more, by this power of its rarity
 GENRE_FLOOR, RELATED_PRECISION, EXACT_PRECISION = 0.4, 0.75, 0.55
 VOICE_FLOOR, VOICE_PRECISION, MOOD_PRECISION = 0.7, 0.9, 0.75
 TEACHER_FLOOR, TEACHER_PRECISION = 0.5, 0.8
@@ -32,10 +34,12 @@ class Heard:
 
     items: list[Labelled]
     rows: np.ndarray
+    shifts: np.ndarray
+    """How far lossy coding moved the mean frames of some clips."""
 
     def where(self, wanted: Callable[[Labelled], object]) -> "Heard":
         kept = [index for index, item in enumerate(self.items) if wanted(item)]
-        return Heard([self.items[index] for index in kept], self.rows[kept])
+        return Heard([self.items[index] for index in kept], self.rows[kept], self.shifts)
 
     @property
     def weights(self) -> np.ndarray:
@@ -54,6 +58,8 @@ class Fitted:
     bias: float
     scores: np.ndarray
     truth: np.ndarray
+    known: np.ndarray | bool = True
+    """The clips for which the truth is known."""
     label: Label | None = None
     checked_against: str = ""
 
@@ -62,8 +68,9 @@ class Fitted:
 
 
 def fit_columns(heard: Heard, targets: np.ndarray, strength: float, importance=1.0) -> list[Fitted]:
-    penalty = np.full(heard.rows.shape[1], strength)
-    penalty[GUESSED_TAGS] /= TEACHER_TRUST
+    ridge = strength * (heard.rows.std(axis=0) + 0.01) ** 2
+    ridge[GUESSED_TAGS] /= TEACHER_TRUST
+    penalty = np.diag(ridge) + SHIFT_PENALTY * heard.shifts.T @ heard.shifts / len(heard.shifts)
     problem = heard.rows, targets, np.ones(targets.shape) * importance * heard.weights[:, None], penalty
     linear, scores = heads.fit(*problem), heads.held_out(*problem, heard.artists)
     return [
@@ -90,19 +97,22 @@ def fit_genres(heard: Heard) -> list[Fitted]:
             surest = genre in (item.genres[0], words.PARENT.get(item.genres[0]))
             row[words.GENRES.index(genre)] = 1 if surest else LESSER_GENRE
     related = related_genres(heard)
-    columns = fit_columns(
-        heard, targets, GENRE_PENALTY, np.where(related & (targets == 0), RELATED_IMPORTANCE, 1)
-    )
+    broad = np.array([item.clip.source in TABLED_SOURCES for item in heard.items])
+    importance = np.where(related & (targets == 0), np.where(broad, 0, RELATED_IMPORTANCE)[:, None], 1)
+    counts = heard.weights @ targets
+    boost = (2 * np.median(counts) / counts).clip(1) ** RARE_BOOST
+    columns = fit_columns(heard, targets, GENRE_PENALTY, np.where(targets > 0, boost, importance))
     human = np.array([item.clip.source in HUMAN_SOURCES for item in heard.items])
     fitted = []
     for genre, column, kin, target in zip(words.GENRES, columns, related.T, targets.T, strict=True):
-        demands = (kin, RELATED_PRECISION), (column.truth, EXACT_PRECISION)
+        known = column.truth | ~(kin & broad)  # a source that has only "Rock" does not deny Punk
+        demands = (kin[known], RELATED_PRECISION), (column.truth[known], EXACT_PRECISION)
         floor = words.GENRE_FLOORS.get(genre, GENRE_FLOOR)
         people = (human & (target == 1)).sum()
         basis = [f"people ({people})"] * bool(people) + ["model"] * bool(people < column.truth.sum())
         basis += ["teachers"] * (genre in words.REFINED)
-        cut = heads.threshold(column.scores, heard.weights, floor, *demands)
-        fitted.append(column.named(genre, "genre", cut, ", ".join(basis)))
+        cut = heads.threshold(column.scores[known], heard.weights[known], floor, *demands)
+        fitted.append(replace(column, known=known).named(genre, "genre", cut, ", ".join(basis)))
     return fitted
 
 
@@ -135,9 +145,8 @@ def fit_teacher_tags(heard: Heard, logits: np.ndarray) -> list[Fitted]:
     for name, meaning in words.TEACHER_TAGS.items():
         weights = np.zeros(heard.rows.shape[1])
         weights[GUESSED_TAGS], truth = teachers_mean(logits, *meaning)
-        (curve,) = fit_columns(
-            Heard(heard.items, heard.rows @ weights[:, None]), truth[:, None], CURVE_PENALTY
-        )
+        guesses = Heard(heard.items, heard.rows @ weights[:, None], shifts=np.zeros((1, 1)))
+        (curve,) = fit_columns(guesses, truth[:, None], CURVE_PENALTY)
         cut = heads.threshold(curve.scores, heard.weights, TEACHER_FLOOR, (truth, TEACHER_PRECISION))
         kind = "mood" if name in words.TEACHER_MOODS else "other"
         fitted.append(replace(curve, weights=weights * curve.weights).named(name, kind, cut, "teachers"))

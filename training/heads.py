@@ -23,11 +23,14 @@ class Linear:
         return from_scores(rows @ self.weights + self.bias, "presence")
 
 
-def fit(rows: np.ndarray, targets: np.ndarray, importance: np.ndarray, penalty: np.ndarray | float) -> Linear:
-    """One logistic regression for each label. `importance` is by row and label, `penalty` by input."""
-    mean, spread = rows.mean(axis=0), (rows.std(axis=0) + 0.01) * np.sqrt(penalty)
+def fit(rows: np.ndarray, targets: np.ndarray, importance: np.ndarray, penalty: np.ndarray) -> Linear:
+    """One logistic regression for each label.
+
+    `importance` is by row and label. Each label's weights w cost w @ penalty @ w / 2.
+    """
+    mean, scale = rows.mean(axis=0), np.linalg.inv(np.linalg.cholesky(penalty)).T
     # Whitening by the curvature lets L-BFGS finish in a few dozen steps.
-    centred = (rows - mean) / spread
+    centred = (rows - mean) @ scale
     values, vectors = np.linalg.eigh(centred.T @ centred)
     shrink = (1 + 0.02 * values.clip(0)) ** -0.5
     basis = (vectors * shrink).astype(np.float32)
@@ -46,7 +49,7 @@ def fit(rows: np.ndarray, targets: np.ndarray, importance: np.ndarray, penalty: 
     start = np.zeros(inputs.shape[1] * targets.shape[1])
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 60}).x
     best = best.reshape(-1, targets.shape[1])
-    weights = basis @ best[:-1] / spread[:, None]
+    weights = scale @ basis @ best[:-1]
     return Linear(weights, 0.1 * best[-1] - mean @ weights)
 
 
@@ -54,7 +57,7 @@ def held_out(
     rows: np.ndarray,
     targets: np.ndarray,
     importance: np.ndarray,
-    penalty: np.ndarray | float,
+    penalty: np.ndarray,
     artists: list[str],
 ) -> np.ndarray:
     """Each row's probabilities from a fit that saw nothing of its artist."""

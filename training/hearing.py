@@ -1,5 +1,6 @@
 """What the finished network and the teachers make of whole clips. Both are kept in the work folder."""
 
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,20 +14,25 @@ from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
 from . import audio
 from .corpus import Clip
-from .examples import SILENT_RMS, for_teachers, rms
-from .pool import FULL_SCALE
+from .examples import SILENT_RMS, rms, teacher_rms
 from .teachers import Teacher
 
 WINDOW_SAMPLES = (mel.PATCH_FRAMES + 1) * mel.HOP_SAMPLES
 NETWORK_WINDOWS, TEACHER_WINDOWS = 9, 4
+# For one channel at 16 kHz, these rates are about as harsh as 48 to 96 kb/s for a stereo file.
+CODINGS = [
+    *(("libmp3lame", rate) for rate in (16_000, 24_000, 32_000)),
+    *(("libopus", rate) for rate in (16_000, 24_000)),
+    ("aac", 24_000),
+]
 
 
 def windows(clip: Clip, work: Path, most: int) -> np.ndarray:
     """(n, WINDOW_SAMPLES), audible and evenly spread. A very short clip is repeated."""
     samples = audio.load(clip, work)
-    samples = np.resize(samples, max(len(samples), WINDOW_SAMPLES)) / np.float32(FULL_SCALE)
+    samples = np.resize(samples, max(len(samples), WINDOW_SAMPLES)) / np.float32(audio.FULL_SCALE)
     every = frame(samples, frame_samples=WINDOW_SAMPLES, hop_samples=WINDOW_SAMPLES)
-    audible = [window for window in every if window.std() > SILENT_RMS] or every
+    audible = [window for window in every if rms(window) > SILENT_RMS] or every
     count = min(most, len(audible))
     return np.stack([audible[int((index + 0.5) * len(audible) / count)] for index in range(count)])
 
@@ -49,13 +55,26 @@ def network_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray
     )
 
 
+def coded_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray:
+    """The same after lossy coding, by one of CODINGS for each clip."""
+
+    def compute(clip: Clip) -> np.ndarray:
+        coding = CODINGS[zlib.crc32(clip.name.encode()) % len(CODINGS)]
+        sound = audio.through_encoder(windows(clip, work, NETWORK_WINDOWS).ravel(), *coding)
+        return feature.extract(sound).mean(axis=0)
+
+    return remembered(work / f"coded-{feature.fingerprint()[:12]}.npz", clips, compute)
+
+
 def teacher_logits(folder: Path, clips: list[Clip], work: Path) -> np.ndarray:
     """(n_clips, 100): the mean logits of MSD_musicnn, then of MTT_musicnn."""
     teachers = [Teacher.load(folder / name) for name in ("MSD_musicnn", "MTT_musicnn")]
 
     def compute(clip: Clip) -> np.ndarray:
-        sounds = torch.from_numpy(windows(clip, work, TEACHER_WINDOWS))
-        patches = [mel.compress(mel.mel_power(sound)) for sound in for_teachers(sounds, rms(sounds)).numpy()]
+        sounds = windows(clip, work, TEACHER_WINDOWS)
+        patches = [
+            mel.compress(mel.mel_power(sound * (teacher_rms(rms(sound)) / rms(sound)))) for sound in sounds
+        ]
         batch = torch.from_numpy(np.stack(patches))
         return torch.cat([teacher(batch)[:, :TAG_COUNT].mean(0) for teacher in teachers]).numpy()
 

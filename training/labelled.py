@@ -47,8 +47,8 @@ TABLE_WORDS = {
 }
 TOO_VAGUE = "experimental|international|world|spoken|fusion"
 HUMAN_SOURCES = ("gtzan", "ishkur", "techno", *TABLED_SOURCES)
-# So that the mix of genres resembles a collection more than it does our sources.
-SOURCE_WEIGHTS = {"ishkur": 0.7, "techno": 0.15, "gtzan": 1.2}
+# So that the mix of genres resembles a collection more than it does our sources. DEAM's labels are loose.
+SOURCE_WEIGHTS = {"ishkur": 0.7, "techno": 0.15, "gtzan": 1.2, "deam": 0.3, "deam2014": 0.3}
 UNSUNG = {"Jazz", "Latin", "Electronic", "House", "Ambient", "Classical"}
 
 

@@ -1,4 +1,4 @@
-"""Stage 4: fit the default tagger on the built-in network, and print the model card's tables."""
+"""Stage 5: fit the default tagger on the built-in network, and print the model card's tables."""
 
 import argparse
 from dataclasses import replace
@@ -20,6 +20,8 @@ from .export import NOT_MUSIC
 from .fitting import Fitted, Heard
 from .labelled import Labelled, labelled_clips
 
+CODED_SHARE = 10  # one clip in so many
+
 
 def refined(heard: Heard, teachers: Path, work: Path) -> Heard:
     """With the genres that the teachers add. They hear only the clips that the network finds plausible."""
@@ -30,7 +32,7 @@ def refined(heard: Heard, teachers: Path, work: Path) -> Heard:
         logits = hearing.teacher_logits(teachers, [item.clip for item in asked], work)
         for item in compress(asked, fitting.teachers_mean(logits, output, meant_from)[1]):
             item.genres.append(genre)
-    return Heard(items, heard.rows)
+    return replace(heard, items=items)
 
 
 def print_first_genre(heard: Heard, genres: list[Fitted]) -> None:
@@ -47,7 +49,7 @@ def print_first_genre(heard: Heard, genres: list[Fitted]) -> None:
 def print_labels(fitted: list[Fitted]) -> None:
     print("\n| Label | Threshold | Precision | Recall | Clips | Checked against |\n|---|---|---|---|---|---|")
     for each in fitted:
-        accepted = each.scores >= each.label.threshold
+        accepted = (each.scores >= each.label.threshold) & each.known
         figures = (each.label.threshold, each.truth[accepted].mean(), accepted[each.truth].mean())
         cells = (
             each.label.name,
@@ -79,7 +81,10 @@ def assemble(vectorizer: Vectorizer, fitted: list[Fitted], veto: Label, items: l
             head([veto], [np.eye(len(fitted[0].weights))[NOT_MUSIC]], [0]),
         ],
         exclusive=[group for group in groups if len(group) > 1],
-        info={"description": "Genres, moods, voices and instruments; silent when unsure"},
+        info={
+            "description": "Genres, moods, voices and instruments; silent when unsure",
+            "published_datasets": ["gtzan"],
+        },
         trained_on=sorted({audio_id(item) for item in items if item.genres or item.quadrant}),
     )
 
@@ -92,7 +97,9 @@ def main() -> None:
     feature = registry.feature("convnet")
     items = labelled_clips(args.music, args.gtzan)
     clips = [item.clip for item in items]
-    heard = Heard(items, hearing.network_means(feature.impl, clips, args.work))
+    rows = hearing.network_means(feature.impl, clips, args.work)
+    shifts = hearing.coded_means(feature.impl, clips[::CODED_SHARE], args.work) - rows[::CODED_SHARE]
+    heard = Heard(items, rows, shifts)
     eligible = set(without_gtzan_artists(clips, args.gtzan))
     unseen = heard.where(
         lambda item: item.clip not in eligible or item.clip.source == "gtzan" or item.clip.is_validation

@@ -1,11 +1,13 @@
 import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import signal
 from sklearn.linear_model import LogisticRegression
 
 from audiotag.learning.calibration import NEVER
-from training import corpus, gather, heads, labelled, vocabulary
+from training import audio, corpus, fitting, gather, heads, labelled, vocabulary
 
 GTZAN = [
     "Johnny Cash",
@@ -69,8 +71,32 @@ def test_the_heads_agree_with_scikit_learn():
     targets = rows[:, :2] + rng.normal(size=(300, 2)) > 0.5
     scaled = (rows - rows.mean(axis=0)) / (rows.std(axis=0) + 0.01)
     expected = LogisticRegression(C=1 / 5, tol=1e-8).fit(scaled, targets[:, 1]).predict_proba(scaled)[:, 1]
-    actual = heads.fit(rows, targets, np.ones(targets.shape), 5).probabilities(rows)[:, 1]
+    penalty = np.diag(5 * (rows.std(axis=0) + 0.01) ** 2)
+    actual = heads.fit(rows, targets, np.ones(targets.shape), penalty).probabilities(rows)[:, 1]
     np.testing.assert_allclose(actual, expected, atol=2e-3)
+
+
+def test_a_head_avoids_the_evidence_that_lossy_coding_moves():
+    rng = np.random.default_rng(0)
+    truth = rng.random((400, 1)) < 0.5
+    rows = truth + rng.normal(0, 0.7, (400, 2))
+    items = [labelled.Labelled(corpus.Clip(Path(), "set/a", str(row))) for row in range(400)]
+    (column,) = fitting.fit_columns(fitting.Heard(items, rows, shifts=np.array([[3.0, 0]])), truth, 1)
+    assert column.weights[1] > 20 * abs(column.weights[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "genres"),
+    [("Hip-Hop-Electronic", "Hip-Hop+Electronic"), ("pop", "Pop"), ("Jazz-Experimental", ""), ("n/a", "")],
+)
+def test_a_tables_genres_become_ours(text, genres):
+    assert labelled.table_genres(text) == genres
+
+
+@pytest.mark.parametrize("coding", [("libmp3lame", 16_000), ("libopus", 16_000)])
+def test_a_trip_through_an_encoder_keeps_the_samples_in_place(coding):
+    clean = 0.3 * signal.chirp(np.arange(16_000) / 16_000, 200, 1, 2000)
+    assert 0 < (audio.through_encoder(clean, *coding) - clean).std() < 0.3 * clean.std()
 
 
 def test_a_label_that_only_an_artists_identity_predicts_gets_no_threshold():
@@ -78,7 +104,7 @@ def test_a_label_that_only_an_artists_identity_predicts_gets_no_threshold():
     rows = np.repeat(rng.normal(size=(60, 80)), 5, axis=0)
     truth = np.repeat(rng.random((60, 1)) < 0.3, 5, axis=0)
     ones, artists = np.ones(truth.shape), [str(row // 5) for row in range(300)]
-    seen = heads.fit(rows, truth, ones, 1).probabilities(rows)
-    unseen = heads.held_out(rows, truth, ones, 1, artists)
+    seen = heads.fit(rows, truth, ones, np.eye(80)).probabilities(rows)
+    unseen = heads.held_out(rows, truth, ones, np.eye(80), artists)
     cuts = [heads.threshold(scores[:, 0], ones[:, 0], 0.5, (truth[:, 0], 0.9)) for scores in (seen, unseen)]
     assert cuts == [0.5, NEVER]
