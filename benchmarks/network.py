@@ -76,18 +76,18 @@ def unseen(test: Path, music: Path, gtzan: Path) -> None:
     clips = {
         clip.path: clip for clip in corpus.list_clips(test) if not corpus.shares_an_act(clip.artist, acts)
     }
-    for result in tag(list(clips)):
+    for result in audiotag.tag(list(clips), album_agreement=False):
         clip = clips[Path(result.path)]
         theirs = rows[clip.name]["genre"].title()
         if family := FAMILY_OF.get(OUR_WORDS.get(theirs, theirs)):
             for genre in (theirs, "all"):
                 groups[clip.source, genre].append((first(result), first(result) in family))
     print("| Source | Genre | Clips | Answered | Right | Commonest answers |")
-    for (source, genre), clips in sorted(groups.items()):
-        answers = Counter(answer for answer, _ in clips if answer)
-        shares = answers.total() / len(clips), sum(right for _, right in clips) / max(1, answers.total())
+    for (source, genre), group in sorted(groups.items()):
+        answers = Counter(answer for answer, _ in group if answer)
+        shares = answers.total() / len(group), sum(right for _, right in group) / max(1, answers.total())
         common = ", ".join(f"{answer} {count}" for answer, count in answers.most_common(3))
-        print(f"| {source} | {genre} | {len(clips)} | {shares[0]:.1%} | {shares[1]:.1%} | {common} |")
+        print(f"| {source} | {genre} | {len(group)} | {shares[0]:.1%} | {shares[1]:.1%} | {common} |")
 
 
 def steady(folder: Path) -> None:
