@@ -21,6 +21,13 @@ def tune(seed, length_s=8.0, *, start_s=0.0, semitones=0.0, speed=1.0):
     return 0.06 * audio[RATE_HZ : RATE_HZ + round(length_s / speed * RATE_HZ)]
 
 
+def beat(seed, period_s, length_s=8.0):
+    """Even strokes of noise, no two alike, over a faint hiss."""
+    time_s = np.arange(round(length_s * RATE_HZ)) / RATE_HZ
+    envelope = 0.01 + np.exp(-40 * (time_s % period_s))
+    return (0.2 * envelope * np.random.default_rng(seed).standard_normal(len(time_s))).astype(np.float32)
+
+
 def mix(bed, sample, starts_s, level_db=0.0):
     mixed = bed.copy()
     for start_s in starts_s:

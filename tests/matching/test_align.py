@@ -9,7 +9,7 @@ from audiotag.audio.decode import load
 from audiotag.plugin import Shard
 from audiotag_plugins.matching.align import CHANCE_SCORE, Align, chance_excess
 from audiotag_plugins.matching.peaks import PeaksFeature
-from matching.synthesis import RATE_HZ, mix, tune
+from matching.synthesis import RATE_HZ, beat, mix, tune
 
 
 def searcher(tracks):
@@ -114,6 +114,15 @@ def test_near_misses_raise_the_threshold_and_other_samples_do_not(samples, n_sec
     usual = chance_excess([], n_sections)
     assert chance_excess([*samples, *[12] * 9], n_sections) == usual
     assert chance_excess([*samples, *[22] * 9], n_sections) > usual
+
+
+@pytest.mark.parametrize(("seed", "period_s"), [(1, 0.25), (2, 0.3), (3, 0.36)])
+def test_an_even_beat_matches_its_own_recording_and_no_other(seed, period_s):
+    original, other = beat(0, 0.3), beat(seed, period_s)
+    search = searcher([original])
+    assert search(other) == []
+    (found,) = search(mix(tune(seed, 8), original[2 * RATE_HZ : 5 * RATE_HZ], [1], level_db=6))
+    assert found.placements[0].semitones == pytest.approx(0, abs=0.03)
 
 
 def test_real_records_under_a_real_beat(shared):

@@ -23,6 +23,8 @@ SLOT_S = 0.04
 MOST_PER_MOMENT = 6.0  # one chord or drum hit is one coincidence, however many peaks it has
 NEIGHBOUR_SHARE = 0.6  # of a slot's evidence, which also counts towards the cap of the slots beside it
 BRIEF_S, BRIEF_POWER = 1.3, 0.6  # two records often share a note or two, so briefer runs are discounted
+DETUNINGS_CENTS = np.outer([-1, 1], [37, 63, 100, 137, 163, 200, 250, 300]).reshape(-1, 1).astype(np.float32)
+USUAL_DETUNED = -0.3  # the mean evidence of a peak at a wrong pitch is mostly below this
 LEAST_FITTED_ODDS = 0.3
 SPEED_ERROR = 0.02
 PEAKS_PER_S = 61
@@ -36,6 +38,7 @@ class Focus:
     reach_s: float
     error_s: float
     error_cents: float
+    discounts_rhythm: bool = False
 
 
 def glance(catalogue: Catalogue, query: QueryMap, found: Alignments) -> Doubles:
@@ -73,8 +76,18 @@ def _project(
     return sizes, peaks, time_s, peaks.cents + spread(found.cents)
 
 
-def _weigh(catalogue: Catalogue, query: QueryMap, found: Alignments, focus: Focus) -> Alignments:
-    sizes, peaks, time_s, cents = _project(catalogue, found, focus.reach_s)
+@dataclass(frozen=True)
+class _Fit:
+    """How each projected peak fits the query, and the best query peak near it."""
+
+    evidence: FloatArray
+    odds: FloatArray
+    late_s: FloatArray
+    sharp_cents: FloatArray
+    precision: FloatArray  # of `sharp_cents`
+
+
+def _fit(query: QueryMap, time_s: FloatArray, cents: FloatArray, focus: Focus) -> _Fit:
     nearest = query.nearest(time_s, cents)
     late_s = query.time_s.take(nearest) - time_s
     sharp_cents = query.cents.take(nearest) - cents
@@ -83,36 +96,64 @@ def _weigh(catalogue: Catalogue, query: QueryMap, found: Alignments, focus: Focu
     closeness = 1 / (1 + late_s**2 * (0.25 / focus.error_s**2) + sharp_cents**2 * precision * 0.25)
     odds = closeness**2 * closeness * np.sqrt(precision) * query.rarity.take(nearest)
     odds *= PEAK_ODDS / focus.error_s
-    evidence = query.log_ratio(time_s, cents) + np.log1p(odds)
+    return _Fit(query.log_ratio(time_s, cents) + np.log1p(odds), odds, late_s, sharp_cents, precision)
+
+
+def _from_rhythm(
+    query: QueryMap, time_s: FloatArray, cents: FloatArray, owner: NDArray[np.intp], focus: Focus
+) -> Doubles:
+    """For each peak, the evidence that the peaks of its alignment get on average just by being on time.
+
+    A sharp attack has peaks at every pitch, so any two records with attacks on an even beat agree at some
+    speed. Unlike a sample, they agree as well when one is detuned.
+    """
+    detuned = _fit(query, time_s, cents + DETUNINGS_CENTS, focus).evidence.mean(axis=0)
+    mean = np.bincount(owner, detuned)[owner] / np.bincount(owner)[owner]
+    return np.asarray(np.maximum(mean - USUAL_DETUNED, 0))
+
+
+def _weigh(catalogue: Catalogue, query: QueryMap, found: Alignments, focus: Focus) -> Alignments:
+    sizes, peaks, time_s, cents = _project(catalogue, found, focus.reach_s)
+    fit = _fit(query, time_s, cents, focus)
 
     half = int((focus.reach_s + 0.2) / SLOT_S) + 1
     slot = (peaks.time_s / SLOT_S + half).astype(np.intp)
     owner = np.repeat(np.arange(len(found)), sizes)
-    score, first, last = _best_run(evidence, slot * len(found) + owner, 2 * half, len(found))
+    cell = slot * len(found) + owner
+    score, first, last = _best_run(fit.evidence, cell, 2 * half, len(found))
     start_s, end_s = (first - half) * SLOT_S, (last - half) * SLOT_S
-    length_s = np.maximum(end_s - start_s, SLOT_S)
+    length_s = (last - first) * SLOT_S
+
+    def in_run(which: NDArray[np.intp]) -> NDArray[np.intp]:
+        return which[(slot[which] >= first[owner[which]]) & (slot[which] < last[owner[which]])]
+
+    if focus.discounts_rhythm:
+        run = in_run(np.arange(len(slot)))
+        rest = fit.evidence[run] - _from_rhythm(query, time_s[run], cents[run], owner[run], focus)
+        score, rest_first, rest_last = _best_run(rest, cell[run], 2 * half, len(found))
+        length_s = (rest_last - rest_first) * SLOT_S
+    length_s = np.maximum(length_s, SLOT_S)
     score *= np.minimum(1, query.period_s * found.speed / length_s)
     score *= np.minimum(1, length_s / BRIEF_S) ** BRIEF_POWER
 
-    kept = np.flatnonzero(odds > LEAST_FITTED_ODDS)
-    kept = kept[(slot[kept] >= first[owner[kept]]) & (slot[kept] < last[owner[kept]])]
-    weight, owner = (odds[kept] / (1 + odds[kept])) ** 2, owner[kept]
+    kept = in_run(np.flatnonzero(fit.odds > LEAST_FITTED_ODDS))
+    weight, kept_owner = (fit.odds[kept] / (1 + fit.odds[kept])) ** 2, owner[kept]
 
     def total(values: FloatArray | float) -> Doubles:
-        return np.bincount(owner, weight * values, len(found)).astype(np.float64)
+        return np.bincount(kept_owner, weight * values, len(found)).astype(np.float64)
 
     # Weighted least squares of lateness on time, about the weighted mean time.
-    moment_s, late_s, precision = peaks.time_s[kept], late_s[kept], precision[kept]
+    moment_s, late_s, precision = peaks.time_s[kept], fit.late_s[kept], fit.precision[kept]
     mass = total(1.0) + 1e-9
     centre_s, delay_s = total(moment_s) / mass, total(late_s) / mass
-    moment_s = moment_s - centre_s[owner].astype(np.float32)
+    moment_s = moment_s - centre_s[kept_owner].astype(np.float32)
     drag = total(moment_s * late_s) / (total(moment_s**2) + (focus.error_s / SPEED_ERROR) ** 2)
     return replace(
         found,
         original_s=found.original_s + centre_s,
         query_s=found.query_s + centre_s / found.speed + delay_s,
         speed=1 / (1 / found.speed + drag),
-        cents=found.cents + total(precision * sharp_cents[kept]) / (total(precision) + 1e-3),
+        cents=found.cents + total(precision * fit.sharp_cents[kept]) / (total(precision) + 1e-3),
         score=score,
         start_s=start_s - centre_s,
         end_s=end_s - centre_s,

@@ -25,7 +25,7 @@ PASSES = (
     (Focus(reach_s=1.0, error_s=0.020, error_cents=4.0), 1.0, 200),
     (Focus(reach_s=2.0, error_s=0.012, error_cents=2.0), 0.1, 30),
     (Focus(reach_s=4.0, error_s=0.008, error_cents=1.5), 0.02, 12),
-    (SHARP, 0.008, 8),
+    (replace(SHARP, discounts_rhythm=True), 0.008, 8),
 )
 
 
