@@ -118,8 +118,9 @@ def main() -> None:
     print_first_genre(with_genres, genres)
     print_labels(reliable)
     print("\nLeft out as unreliable:", *(each.label.name for each in fitted if each.label.threshold == NEVER))
-    veto = fitting.fit_veto(unseen)
-    print(f"{veto.name}: from {veto.threshold:.3f}, by {len(unseen.items)} clips of music")
+    music = unseen.where(lambda item: item.genres)  # the rest include spoken word and noise art
+    veto = fitting.fit_veto(music)
+    print(f"{veto.name}: from {veto.threshold:.3f}, by {len(music.items)} clips of music")
     assemble(Vectorizer.build([feature]), reliable, veto, items).save(args.output)
 
 
