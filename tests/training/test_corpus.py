@@ -1,5 +1,4 @@
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +6,7 @@ from scipy import signal
 from sklearn.linear_model import LogisticRegression
 
 from audiotag.learning.calibration import NEVER
-from training import audio, corpus, fitting, gather, heads, labelled, vocabulary
+from training import audio, corpus, gather, heads, labelled, vocabulary
 
 GTZAN = [
     "Johnny Cash",
@@ -74,15 +73,6 @@ def test_the_heads_agree_with_scikit_learn():
     penalty = np.diag(5 * (rows.std(axis=0) + 0.01) ** 2)
     actual = heads.fit(rows, targets, np.ones(targets.shape), penalty).probabilities(rows)[:, 1]
     np.testing.assert_allclose(actual, expected, atol=2e-3)
-
-
-def test_a_head_avoids_the_evidence_that_lossy_coding_moves():
-    rng = np.random.default_rng(0)
-    truth = rng.random((400, 1)) < 0.5
-    rows = truth + rng.normal(0, 0.7, (400, 2))
-    items = [labelled.Labelled(corpus.Clip(Path(), "set/a", str(row))) for row in range(400)]
-    (column,) = fitting.fit_columns(fitting.Heard(items, rows, shifts=np.array([[3.0, 0]])), truth, 1)
-    assert column.weights[1] > 20 * abs(column.weights[0])
 
 
 @pytest.mark.parametrize(

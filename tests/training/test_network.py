@@ -1,5 +1,7 @@
 """From examples to the exported file. These need torch, which only training/ uses."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from audiotag_plugins.features.convnet.runtime import Network
 torch = pytest.importorskip("torch")
 pytest.importorskip("soxr")
 
-from training import audio, distil, examples, export, label, teachers  # noqa: E402
+from training import audio, corpus, distil, examples, export, fitting, label, labelled, teachers  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -79,3 +81,12 @@ def test_the_fast_teachers_agree_with_their_onnx_form(architecture):
     expected = Network(musicnn.to_onnx(weights)).run(patch, "embedding")
     actual = teachers.Teacher(weights)(torch.from_numpy(patch[None]))[0, musicnn.TAG_COUNT :]
     np.testing.assert_allclose(actual, expected, atol=0.02 * np.abs(expected).max())  # bfloat16
+
+
+def test_a_head_avoids_the_evidence_that_lossy_coding_moves():
+    rng = np.random.default_rng(0)
+    truth = rng.random((400, 1)) < 0.5
+    rows = truth + rng.normal(0, 0.7, (400, 2))
+    items = [labelled.Labelled(corpus.Clip(Path(), "set/a", str(row))) for row in range(400)]
+    (column,) = fitting.fit_columns(fitting.Heard(items, rows, shifts=np.array([[3.0, 0]])), truth, 1)
+    assert column.weights[1] > 20 * abs(column.weights[0])
