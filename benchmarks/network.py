@@ -50,7 +50,9 @@ def ffmpeg(*words: object) -> None:
 
 
 def tag(paths: list[Path] | Path) -> list[audiotag.TagResult]:
-    return [each for each in audiotag.tag(paths, album_agreement=False, jobs=1) if each.status == "ok"]
+    """The files that were heard. One that cannot be written is skipped, but has its labels."""
+    results = audiotag.tag(paths, album_agreement=False, jobs=1)
+    return [each for each in results if each.status == "ok" or each.genres or each.tags]
 
 
 def first(result: audiotag.TagResult) -> str:

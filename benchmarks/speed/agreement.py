@@ -25,7 +25,7 @@ def report(name: str, paths: list[str]) -> None:
     windows, whole = (
         list(audiotag.tag(paths, whole=whole, album_agreement=False)) for whole in (False, True)
     )
-    pairs = [pair for pair in zip(windows, whole, strict=True) if any(r.status == "ok" for r in pair)]
+    pairs = [pair for pair in zip(windows, whole, strict=True) if all(r.status != "error" for r in pair)]
     named = [(a, b) for a, b in pairs if a.genres and b.genres]
     print(name, end=": ")
     for what, group in (("tracks", pairs), ("with a genre both ways", named)):
