@@ -176,10 +176,9 @@ def _cross_validate(
         )
         rows = examples.rows(head.vectorizer, test)
         probabilities = head.probabilities(rows.values, rows.track_of_row)
-        accepted = accept_unless_vetoed(head.outputs(rows.values, rows.track_of_row), head.output_labels)
-        predictions.append(
-            Predictions(head.kind, targets[test], probabilities, accepted[:, : len(head.labels)])
-        )
+        outputs = head.with_guard(probabilities, rows.values, rows.track_of_row)
+        accepted = accept_unless_vetoed(outputs, head.output_labels)[:, : len(head.labels)]
+        predictions.append(Predictions(head.kind, targets[test], probabilities, accepted))
     return [label.name for label in vocabulary.labels], predictions
 
 

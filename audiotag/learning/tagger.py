@@ -78,7 +78,11 @@ class Head:
 
     def outputs(self, rows: FloatArray, track_of_row: IntArray) -> FloatArray:
         """-> (n_tracks, n_output_labels)."""
-        probabilities = self.probabilities(rows, track_of_row)[:, : len(self.labels)]
+        return self.with_guard(self.probabilities(rows, track_of_row), rows, track_of_row)
+
+    def with_guard(self, probabilities: FloatArray, rows: FloatArray, track_of_row: IntArray) -> FloatArray:
+        """The `outputs` of rows whose `probabilities` are known."""
+        probabilities = probabilities[:, : len(self.labels)]
         if not self.guard:
             return probabilities
         strangeness = self.guard.strangeness(mean_by_track(rows, track_of_row), probabilities)
