@@ -98,14 +98,15 @@ def fit_genres(heard: Heard) -> list[Fitted]:
             row[words.GENRES.index(genre)] = 1 if surest else LESSER_GENRE
     related = related_genres(heard)
     broad = np.array([item.clip.source in TABLED_SOURCES for item in heard.items])
-    importance = np.where(related & (targets == 0), np.where(broad, 0, RELATED_IMPORTANCE)[:, None], 1)
+    unknown = related & (targets == 0) & broad[:, None]  # a source that has only "Rock" does not deny Punk
     counts = heard.weights @ targets
     boost = (2 * np.median(counts) / counts).clip(1) ** RARE_BOOST
-    columns = fit_columns(heard, targets, GENRE_PENALTY, np.where(targets > 0, boost, importance))
+    importance = np.select([targets > 0, unknown, related], [boost, 0, RELATED_IMPORTANCE], 1)
+    columns = fit_columns(heard, targets, GENRE_PENALTY, importance)
     human = np.array([item.clip.source in HUMAN_SOURCES for item in heard.items])
     fitted = []
-    for genre, column, kin, target in zip(words.GENRES, columns, related.T, targets.T, strict=True):
-        known = column.truth | ~(kin & broad)  # a source that has only "Rock" does not deny Punk
+    by_genre = zip(words.GENRES, columns, related.T, targets.T, ~unknown.T, strict=True)
+    for genre, column, kin, target, known in by_genre:
         demands = (kin[known], RELATED_PRECISION), (column.truth[known], EXACT_PRECISION)
         floor = words.GENRE_FLOORS.get(genre, GENRE_FLOOR)
         people = (human & (target == 1)).sum()
