@@ -21,7 +21,7 @@ from audiotag import registry
 from audiotag.audio.scan import scan
 from audiotag_plugins.features.convnet.runtime import Network
 from audiotag_plugins.features.convnet.weights import read_network
-from training import corpus
+from training import corpus, labelled
 from training.vocabulary import FAMILY_OF
 
 OUR_WORDS = {"Dance": "Electronic"}
@@ -71,7 +71,11 @@ def speed() -> None:
 
 
 def unseen(test: Path, music: Path, gtzan: Path) -> None:
-    """Leaves out the clips whose artist was trained on, and those of a genre that the tagger lacks."""
+    """Leaves out the clips whose artist was trained on, and those of a genre that the tagger lacks.
+
+    A source whose table has no genres takes them from unseen_artists.toml.
+    """
+    ours = labelled.by_artist(Path(__file__).with_name("unseen_artists.toml"), "genres")
     artists = {clip.artist for clip in corpus.list_clips(music)} | {*corpus.gtzan_artists(gtzan).values()}
     acts = {act for artist in artists for act in corpus.credited_names(artist)}
     rows, groups = corpus.table_rows(test), defaultdict(list)
@@ -80,10 +84,10 @@ def unseen(test: Path, music: Path, gtzan: Path) -> None:
     }
     for result in audiotag.tag(list(clips), album_agreement=False):
         clip = clips[Path(result.path)]
-        theirs = rows[clip.name]["genre"].title()
-        if family := FAMILY_OF.get(OUR_WORDS.get(theirs, theirs)):
-            for genre in (theirs, "all"):
-                groups[clip.source, genre].append((first(result), first(result) in family))
+        genres = rows[clip.name].get("genre", ours.get(corpus.artist_key(clip.artist), "")).title().split("+")
+        if related := {kin for genre in genres for kin in FAMILY_OF.get(OUR_WORDS.get(genre, genre), ())}:
+            for genre in (genres[0], "all"):
+                groups[clip.source, genre].append((first(result), first(result) in related))
     print("| Source | Genre | Clips | Answered | Right | Commonest answers |")
     for (source, genre), group in sorted(groups.items()):
         answers = Counter(answer for answer, _ in group if answer)

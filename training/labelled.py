@@ -75,17 +75,15 @@ def table_genres(text: str) -> str:
     return "+".join(sorted(filter(found.get, found), key=lambda genre: found[genre].start()))
 
 
+def by_artist(file: Path, table: str) -> dict[str, str]:
+    """Artist key -> label, from a file like artists.toml."""
+    labels = tomllib.loads(file.read_text(encoding="utf-8"))[table]
+    return {artist_key(name.strip()): label for label, names in labels.items() for name in names.split("|")}
+
+
 def model_labels() -> tuple[dict[str, str], dict[str, str]]:
     """Artist key -> genres, and artist key -> voice."""
-    tables = tomllib.loads(Path(__file__).with_name("artists.toml").read_text(encoding="utf-8"))
-    genres, voices = (
-        {
-            artist_key(name.strip()): label
-            for label, names in tables[table].items()
-            for name in names.split("|")
-        }
-        for table in ("genres", "voices")
-    )
+    genres, voices = (by_artist(Path(__file__).with_name("artists.toml"), t) for t in ("genres", "voices"))
     sung = {
         artist: "male"
         for artist, key in genres.items()
