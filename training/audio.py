@@ -15,13 +15,20 @@ from .corpus import Clip
 
 LONGEST_S = 150
 FULL_SCALE = 16_384  # leaves room for decoders' overshoot
+# Encoder, bits a second and sample rate. For one channel, these are as harsh as 48 to 96 kb/s in stereo.
+CODINGS = [
+    *(("libmp3lame", bit_rate, RATE_HZ) for bit_rate in (16_000, 24_000)),
+    *(("libmp3lame", 32_000, rate_hz) for rate_hz in (22_050, 32_000)),
+    *(("libopus", bit_rate, RATE_HZ) for bit_rate in (16_000, 24_000)),
+    ("aac", 24_000, RATE_HZ),
+]
 
 
-def through_encoder(audio: np.ndarray, encoder: str, bit_rate: int) -> np.ndarray:
+def through_encoder(audio: np.ndarray, encoder: str, bit_rate: int, rate_hz: int) -> np.ndarray:
     """The same samples after a trip through one of FFmpeg's encoders. AAC comes back a frame late."""
     file = io.BytesIO()
     with av.open(file, "w", "matroska") as container:
-        stream = container.add_stream(encoder, RATE_HZ, layout="mono", bit_rate=bit_rate)
+        stream = container.add_stream(encoder, rate_hz, layout="mono", bit_rate=bit_rate)
         frame = av.AudioFrame.from_ndarray(audio[None].astype(np.float32), "flt", "mono")
         frame.sample_rate = RATE_HZ
         container.mux([*stream.encode(frame), *stream.encode(None)])

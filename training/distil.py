@@ -16,8 +16,9 @@ from .label import SHARD_EXAMPLES
 from .student import Student
 from .teachers import TEACHERS
 
-BATCH = 96
-LEARNING_RATE, WEIGHT_DECAY = 3e-3, 0.08
+BATCH, PAIRS = 96, 32  # so many of a batch are heard a second time, through a codec
+STEADINESS = 1.5
+LEARNING_RATE, WEIGHT_DECAY = 2e-3, 0.08
 WARM_UP_STEPS, DECAY_SHARE = 60, 0.7
 CHECKPOINT_STEPS = 250
 SIZES = [TAG_COUNT + size for size in TEACHERS.values()]
@@ -29,10 +30,20 @@ def open_shards(work: Path) -> list[np.ndarray]:
     return [np.load(file, mmap_mode="r") for file in sorted(work.glob("shards/*.npy"))]
 
 
-def spectra(examples: np.ndarray, rng: np.random.Generator | None = None) -> Tensor:
+def draw_batch(shards: list[np.ndarray], rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """-> the examples, and the spectrum to hear of each. The last PAIRS repeat the first, but coded."""
+    picks = zip(*rng.integers([[len(shards)], [SHARD_EXAMPLES]], size=(2, BATCH)), strict=True)
+    examples = np.concatenate([shards[shard][row : row + 1] for shard, row in picks])
+    uncoded = (examples["clean"] == examples["coded"]).all(axis=(1, 2))
+    examples = examples[np.argsort(uncoded, kind="stable")]
+    heard = np.concatenate([examples["clean"][:PAIRS], np.roll(examples["coded"], -PAIRS, axis=0)])
+    return np.concatenate([examples, examples[:PAIRS]]), heard
+
+
+def spectra(stored: np.ndarray, rng: np.random.Generator | None = None) -> Tensor:
     """Given `rng`, add what must not matter: a shift, a slight tone curve, hiss, lost treble."""
-    patches = np.empty((len(examples), PATCH_FRAMES, BANDS), np.float32)
-    for patch, spectrum in zip(patches, examples["spectrum"], strict=True):
+    patches = np.empty((len(stored), PATCH_FRAMES, BANDS), np.float32)
+    for patch, spectrum in zip(patches, stored, strict=True):
         start = rng.integers(2 * MARGIN_FRAMES + 1) if rng else MARGIN_FRAMES
         POWER_OF_BYTE.take(spectrum[start : start + PATCH_FRAMES], out=patch, mode="clip")
         if rng:
@@ -68,11 +79,16 @@ def loss(outputs: Tensor, examples: np.ndarray, mean: Tensor, spread: Tensor) ->
     return total
 
 
+def unsteadiness(outputs: Tensor) -> Tensor:
+    """How far apart the two hearings of each pair are. The hidden layer could cheat by its scale."""
+    return (outputs[:PAIRS, :-1] - outputs[-PAIRS:, :-1]).square().mean()
+
+
 @torch.no_grad()
 def agreement(student: Student, examples: np.ndarray) -> dict[str, float]:
     """Median correlation with each teacher's tag logits."""
     student.eval()
-    guesses = torch.cat([student(batch)[1] for batch in spectra(examples).split(32)])
+    guesses = torch.cat([student(batch)[1] for batch in spectra(examples["clean"]).split(32)])
     student.train()
     result = {}
     for name, guess in zip(TEACHERS, guesses[:, :-1].split(SIZES, 1), strict=True):
@@ -107,13 +123,12 @@ def distil(work: Path, checkpoint: Path, steps: int) -> None:
     for step in range(state["step"] + 1, steps + 1):
         rng = np.random.default_rng([1, step])
         torch.manual_seed(step)
-        picks = zip(*rng.integers([[len(shards)], [SHARD_EXAMPLES]], size=(2, BATCH)), strict=True)
-        examples = np.concatenate([shards[shard][row : row + 1] for shard, row in picks])
+        examples, heard = draw_batch(shards, rng)
         with torch.autocast("cpu", torch.bfloat16):
-            _, outputs = student(spectra(examples, rng))
+            _, outputs = student(spectra(heard, rng))
         student.zero_grad()
         error = loss(outputs.float(), examples, state["mean"], state["spread"])
-        error.backward()
+        (error + STEADINESS * unsteadiness(outputs.float())).backward()
         for matrix, weight in zip(matrices, inner.values(), strict=True):
             matrix.grad = as_matrix(weight.grad)
         rate = min(step / WARM_UP_STEPS, 1, (steps + 1 - step) / (DECAY_SHARE * steps))

@@ -16,7 +16,7 @@ from audiotag_plugins.features.convnet.mel import (
     mel_power,
 )
 
-from .audio import FULL_SCALE, through_encoder
+from .audio import CODINGS, FULL_SCALE, through_encoder
 
 MARGIN_FRAMES = 14  # on each side of the teachers' patch, so that the student's can shift
 STORED_FRAMES = PATCH_FRAMES + 2 * MARGIN_FRAMES
@@ -60,10 +60,14 @@ def to_bytes(power: np.ndarray) -> np.ndarray:
     return np.clip(255 + below_peak_db / STEP_DB, 0, 255).round().astype(np.uint8)
 
 
+def coded(audio: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return through_encoder(audio, *CODINGS[rng.integers(len(CODINGS))])
+
+
 def make_example(
     track: np.ndarray, other: np.ndarray, rng: np.random.Generator, *, altered: bool
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """-> the teachers' log-mel patch and the student's bytes, or None on hitting silence."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """-> the teachers' log-mel patch and the student's bytes, clean and at times coded; None on silence."""
 
     def sometimes(share: float) -> bool:
         return altered and rng.random() < share
@@ -81,8 +85,7 @@ def make_example(
     audio = audio * (teacher_rms(level) / rms(audio))
     gains = tone_curve(4, rng) if sometimes(0.5) else 1
     clean = stretch(mel_power(audio)) * gains
-    heard = clean
-    if sometimes(0.2):
-        coded = through_encoder(audio, "libmp3lame", int(rng.choice([24_000, 32_000])))
-        heard = stretch(mel_power(coded)) * gains
-    return compress(clean[MARGIN_FRAMES:-MARGIN_FRAMES]), to_bytes(heard)
+    damaged = clean
+    if sometimes(0.45):
+        damaged = stretch(mel_power(coded(audio, rng))) * gains
+    return compress(clean[MARGIN_FRAMES:-MARGIN_FRAMES]), to_bytes(clean), to_bytes(damaged)

@@ -19,12 +19,6 @@ from .teachers import Teacher
 
 WINDOW_SAMPLES = (mel.PATCH_FRAMES + 1) * mel.HOP_SAMPLES
 NETWORK_WINDOWS, TEACHER_WINDOWS = 9, 4
-# For one channel at 16 kHz, these rates are about as harsh as 48 to 96 kb/s for a stereo file.
-CODINGS = [
-    *(("libmp3lame", rate) for rate in (16_000, 24_000, 32_000)),
-    *(("libopus", rate) for rate in (16_000, 24_000)),
-    ("aac", 24_000),
-]
 
 
 def windows(clip: Clip, work: Path, most: int) -> np.ndarray:
@@ -56,10 +50,10 @@ def network_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray
 
 
 def coded_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray:
-    """The same after lossy coding, by one of CODINGS for each clip."""
+    """The same after lossy coding, by one of the codings for each clip."""
 
     def compute(clip: Clip) -> np.ndarray:
-        coding = CODINGS[zlib.crc32(clip.name.encode()) % len(CODINGS)]
+        coding = audio.CODINGS[zlib.crc32(clip.name.encode()) % len(audio.CODINGS)]
         sound = audio.through_encoder(windows(clip, work, NETWORK_WINDOWS).ravel(), *coding)
         return feature.extract(sound).mean(axis=0)
 

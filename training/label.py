@@ -18,11 +18,13 @@ from .examples import BANDS, STORED_FRAMES, make_example
 from .teachers import TEACHERS, Teacher
 
 SHARD_EXAMPLES = 1536
-BATCH = 4
+BATCH = 2
 SHORTEST_S, TYPICAL_S = 3.6, 30
 MAIN_TEACHER, *OTHER_TEACHERS = TEACHERS
+TURNS = 4  # each of the others hears one batch in so many
 EXAMPLE = np.dtype(
-    [("spectrum", np.uint8, (STORED_FRAMES, BANDS)), ("music", np.bool_)]
+    [(name, np.uint8, (STORED_FRAMES, BANDS)) for name in ("clean", "coded")]
+    + [("music", np.bool_)]
     + [(name, np.float16, TAG_COUNT + size) for name, size in TEACHERS.items()]
 )
 
@@ -46,11 +48,11 @@ def label_shard(number: int, clips: list[Clip], teachers: dict[str, Teacher], wo
         pair = rng.choice(len(clips), 2, p=chances / chances.sum())
         track, other = (audio.load(clips[index], work) for index in pair)
         if example := make_example(track, other, rng, altered=number > 0):
-            shard["spectrum"][len(patches)] = example[1]
-            patches.append(example[0])
+            patch, shard["clean"][len(patches)], shard["coded"][len(patches)] = example
+            patches.append(patch)
     shard["music"] = True
     for turn, batch in enumerate(torch.from_numpy(np.stack(patches)).float().split(BATCH)):
-        for name in (MAIN_TEACHER, OTHER_TEACHERS[turn % len(OTHER_TEACHERS)]):
+        for name in (MAIN_TEACHER, *OTHER_TEACHERS[turn % TURNS :][:1]):
             shard[name][turn * BATCH : (turn + 1) * BATCH] = teachers[name](batch).numpy()
     return shard
 
@@ -60,10 +62,8 @@ def main() -> None:
     for name in ("music", "gtzan", "teachers", "work"):
         parser.add_argument(f"--{name}", type=Path, required=True)
     parser.add_argument("--shards", type=int, nargs=2, required=True, metavar=("FIRST", "END"))
-    parser.add_argument("--sources", nargs="+", help="use only these subfolders of the music")
     args = parser.parse_args()
     clips = without_gtzan_artists(list_clips(args.music), args.gtzan)
-    clips = [clip for clip in clips if not args.sources or clip.source in args.sources]
     teachers = {name: Teacher.load(args.teachers / name) for name in TEACHERS}
     audio.write_shards(range(*args.shards), args.work, lambda n: label_shard(n, clips, teachers, args.work))
 

@@ -11,7 +11,7 @@ from audiotag_plugins.features.convnet.mel import HOP_SAMPLES, RATE_HZ, mel_powe
 
 from . import audio
 from .corpus import Clip, list_clips
-from .examples import STORED_FRAMES, excerpt, rms, to_bytes, tone_curve
+from .examples import STORED_FRAMES, coded, excerpt, rms, to_bytes, tone_curve
 from .label import SHARD_EXAMPLES, blank_shard
 
 SAMPLES = (STORED_FRAMES + 1) * HOP_SAMPLES
@@ -73,8 +73,8 @@ def make_shard(number: int, voices: list[list[Clip]], work: Path) -> np.ndarray:
         sound, hiss = makers[kind](rng), noise(rng)
         sound = 0.1 * (sound / rms(sound) + hiss / rms(hiss) * log_uniform(1e-4, 0.25, rng))
         if rng.random() < 0.2:
-            sound = audio.through_encoder(sound, "libmp3lame", 32_000)
-        shard["spectrum"][row] = to_bytes(mel_power(sound) * tone_curve(4, rng))
+            sound = coded(sound, rng)
+        shard["clean"][row] = shard["coded"][row] = to_bytes(mel_power(sound) * tone_curve(4, rng))
     return shard
 
 

@@ -43,7 +43,7 @@ class Student(nn.Module):
         self.fold = layer(third * BANDS // 8, wide, (1, 1))
         self.timbre = nn.Conv2d(1, timbre, TALL_SIZE, TALL_STRIDE, bias=False)
         self.join = layer(wide + timbre, wide, (1, 3), (1, 2))
-        self.blocks = nn.ModuleList(layer(wide, wide, (1, 3)) for _ in range(3))
+        self.blocks = nn.ModuleList(layer(wide, wide, (1, 3)) for _ in range(5))
         pooled = 4 * second + 2 * (wide + timbre) + 2 * wide
         self.hidden = nn.Sequential(
             nn.BatchNorm1d(pooled), nn.Dropout(0.05), nn.Linear(pooled, HIDDEN), nn.SiLU()

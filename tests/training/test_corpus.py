@@ -83,7 +83,7 @@ def test_a_tables_genres_become_ours(text, genres):
     assert labelled.table_genres(text) == genres
 
 
-@pytest.mark.parametrize("coding", [("libmp3lame", 16_000), ("libopus", 16_000)])
+@pytest.mark.parametrize("coding", [coding for coding in audio.CODINGS if coding[0] != "aac"])
 def test_a_trip_through_an_encoder_keeps_the_samples_in_place(coding):
     clean = 0.3 * signal.chirp(np.arange(16_000) / 16_000, 200, 1, 2000)
     assert 0 < (audio.through_encoder(clean, *coding) - clean).std() < 0.3 * clean.std()

@@ -18,7 +18,9 @@ from training import audio, corpus, distil, examples, export, fitting, label, la
 def work(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("work"), np.random.default_rng(0)
     shard = label.blank_shard()[:16]
-    shard["spectrum"], shard["music"] = rng.integers(100, 256, shard["spectrum"].shape), True
+    shard["clean"], shard["music"] = rng.integers(100, 255, shard["clean"].shape), True
+    shard["coded"] = shard["clean"]
+    shard["coded"][::2] += 1
     for name in teachers.TEACHERS:
         shard[name][1:] = rng.normal(size=shard[name][1:].shape)
     for number in range(2):
@@ -28,7 +30,7 @@ def work(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def small(monkeypatch):
-    for name, value in {"BATCH": 4, "SHARD_EXAMPLES": 16, "CHECKPOINT_STEPS": 1}.items():
+    for name, value in {"BATCH": 4, "PAIRS": 2, "SHARD_EXAMPLES": 16, "CHECKPOINT_STEPS": 1}.items():
         monkeypatch.setattr(distil, name, value)
 
 
@@ -49,11 +51,17 @@ def test_training_resumes_exactly_and_the_export_agrees_with_it(work, tmp_path):
 def test_the_student_hears_the_patch_that_the_teachers_judged():
     rng = np.random.default_rng(0)
     track = (rng.normal(0, 1000, 80_000) * rng.random(80).repeat(1000)).astype(np.int16)
-    judged, stored = examples.make_example(track, track, rng, altered=False)
-    shard = label.blank_shard()[:1]
-    shard["spectrum"] = stored
-    gain_db = 10 * np.log10(distil.spectra(shard)[0].numpy() / (10**judged - 1))
+    judged, clean, _ = examples.make_example(track, track, rng, altered=False)
+    gain_db = 10 * np.log10(distil.spectra(clean[None])[0].numpy() / (10**judged - 1))
     assert np.ptp(gain_db) < 1.1 * examples.STEP_DB
+
+
+def test_a_batch_repeats_its_first_examples_through_a_codec(work, monkeypatch):
+    monkeypatch.setattr(distil, "BATCH", 12)
+    drawn, heard = distil.draw_batch(distil.open_shards(work), np.random.default_rng(0))
+    assert np.array_equal(heard[:2], drawn["clean"][:2])
+    assert np.array_equal(heard[2:], drawn["coded"][2:])
+    assert np.array_equal(heard[-2:], heard[:2] + 1)
 
 
 @pytest.mark.parametrize("architecture", ["musicnn", "vgg"])
