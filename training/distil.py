@@ -125,7 +125,7 @@ def distil(work: Path, checkpoint: Path, steps: int) -> None:
         torch.manual_seed(step)
         examples, heard = draw_batch(shards, rng)
         with torch.autocast("cpu", torch.bfloat16):
-            _, outputs = student(spectra(heard, rng))
+            outputs = student(spectra(heard, rng))[1]
         student.zero_grad()
         error = loss(outputs.float(), examples, state["mean"], state["spread"])
         (error + STEADINESS * unsteadiness(outputs.float())).backward()

@@ -17,7 +17,7 @@ from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 from .distil import OUTPUTS, SIZES
 from .student import HIDDEN, Student
 
-# A frame: the hidden layer, then the predicted logits of MSD's and MTT's tags, then that of "not music".
+# A frame: the hidden layer, the logits of MSD's and MTT's tags, that of "not music", and the middle means.
 MSD_TAGS = slice(HIDDEN, HIDDEN + TAG_COUNT)
 MTT_TAGS = slice(MSD_TAGS.stop, MSD_TAGS.stop + TAG_COUNT)
 NOT_MUSIC = MTT_TAGS.stop

@@ -18,11 +18,11 @@ from .labelled import HUMAN_SOURCES, TABLED_SOURCES, Labelled
 GUESSED_TAGS = slice(MSD_TAGS.start, MTT_TAGS.stop)
 GENRE_PENALTY, TAG_PENALTY, CURVE_PENALTY = 60.0, 300.0, 0.05
 TEACHER_TRUST = 15  # the guesses at the teachers' tags are penalised so many times less than the rest
-SHIFT_PENALTY = 400.0  # for weights that let lossy coding change a score; the sources differ in codec
+SHIFT_PENALTY = 1000.0  # for weights that let lossy coding change a score; the sources differ in codec
 LESSER_GENRE = 0.8  # the target for all but a track's likeliest genre
 RELATED_IMPORTANCE = 0.5  # the sources often name only one of two close genres
 RARE_BOOST = 0.4  # a rare genre's clips count for more, by this power of its rarity
-GENRE_FLOOR, RELATED_PRECISION, EXACT_PRECISION = 0.4, 0.75, 0.55
+GENRE_FLOOR, RELATED_PRECISION, EXACT_PRECISION = 0.45, 0.75, 0.55
 VOICE_FLOOR, VOICE_PRECISION, MOOD_PRECISION = 0.7, 0.9, 0.75
 TEACHER_FLOOR, TEACHER_PRECISION = 0.5, 0.8
 MUSIC_SILENCED = 0.001

@@ -33,7 +33,10 @@ def levelled(power: Tensor) -> Tensor:
 
 
 class Student(nn.Module):
-    """(patches, frames, bands) mel power -> the hidden layer, and `outputs` predictions."""
+    """(patches, frames, bands) mel power -> the hidden layer, `outputs` predictions, and the middle means.
+
+    The means of the middle maps keep details of the sound that the teachers ignore.
+    """
 
     def __init__(self, outputs: int, widths=(24, 48, 64), timbre=96, wide=192) -> None:
         super().__init__()
@@ -45,6 +48,7 @@ class Student(nn.Module):
         self.join = layer(wide + timbre, wide, (1, 3), (1, 2))
         self.blocks = nn.ModuleList(layer(wide, wide, (1, 3)) for _ in range(5))
         pooled = 4 * second + 2 * (wide + timbre) + 2 * wide
+        self.middle_means = slice(4 * second, 4 * second + wide + timbre)
         self.hidden = nn.Sequential(
             nn.BatchNorm1d(pooled), nn.Dropout(0.05), nn.Linear(pooled, HIDDEN), nn.SiLU()
         )
@@ -60,7 +64,7 @@ class Student(nn.Module):
             windows = windows.unfold(axis, size, stride)
         return (windows.flatten(3) @ self.timbre.weight.flatten(1).T).permute(0, 3, 1, 2)
 
-    def forward(self, power: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, power: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         image = levelled(power)[:, None].contiguous(memory_format=torch.channels_last)
         early = self.early(image)
         timbre = functional.max_pool2d(self.tall_filters(image), (1, PITCHES))
@@ -71,8 +75,9 @@ class Student(nn.Module):
         pools = [functional.avg_pool2d(early, (STEPS, BANDS // 16))]
         for maps, steps in ((middle, STEPS), (deep, (STEPS + 1) // 2)):
             pools += [pool(maps, (1, steps)) for pool in (functional.avg_pool2d, functional.max_pool2d)]
-        hidden = self.hidden(torch.cat([pool.flatten(1) for pool in pools], 1).float())
-        return hidden, self.outputs(hidden)
+        pooled = self.hidden[0](torch.cat([pool.flatten(1) for pool in pools], 1).float())
+        hidden = self.hidden[1:](pooled)
+        return hidden, self.outputs(hidden), pooled[:, self.middle_means]
 
 
 def folded(maps: Tensor) -> Tensor:
