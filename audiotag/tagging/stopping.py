@@ -9,7 +9,7 @@ from audiotag.dsp.probability import log_odds
 from audiotag.plugin import FloatArray
 from audiotag.tagging.choosing import Chooser
 
-CAUTION = 3.8
+CAUTION = 5.2
 """After n windows, a margin must exceed CAUTION / √n standard errors. Early on, a few more windows remove
 much doubt; late, it takes many to remove a little."""
 PRIOR_WINDOWS = 8
