@@ -77,7 +77,7 @@ def unseen(test: Path, music: Path, gtzan: Path) -> None:
     """
     ours = labelled.by_artist(Path(__file__).with_name("unseen_artists.toml"), "genres")
     artists = {clip.artist for clip in corpus.list_clips(music)} | {*corpus.gtzan_artists(gtzan).values()}
-    acts = {act for artist in artists for act in corpus.credited_names(artist)}
+    acts = corpus.acts_of(artists)
     rows, groups = corpus.table_rows(test), defaultdict(list)
     clips = {
         clip.path: clip for clip in corpus.list_clips(test) if not corpus.shares_an_act(clip.artist, acts)

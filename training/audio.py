@@ -1,7 +1,6 @@
 """Decoded clips, kept on disk so that the later stages can jump around in them."""
 
 import io
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import av
 import numpy as np
 
 from audiotag.audio import decode
+from audiotag.files import replacing
 from audiotag_plugins.features.convnet.mel import RATE_HZ
 
 from .corpus import Clip
@@ -52,10 +52,8 @@ def load(clip: Clip, work: Path) -> np.ndarray:
 def save(file: Path, array: np.ndarray) -> None:
     """A file is whole or absent, so that a killed stage can be run again."""
     file.parent.mkdir(parents=True, exist_ok=True)
-    partial = file.with_suffix(f".{os.getpid()}.partial")
-    with partial.open("wb") as stream:
+    with replacing(file) as stream:
         np.save(stream, array)
-    partial.replace(file)
 
 
 def write_shards(numbers: range, work: Path, make: Callable[[int], np.ndarray]) -> None:

@@ -8,6 +8,7 @@ import csv
 import re
 import unicodedata
 import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +56,10 @@ def gtzan_artists(gtzan: Path) -> dict[str, str]:
     return {Path(row[0].strip()).stem: row[1].strip() for row in rows}
 
 
+def acts_of(artists: Iterable[str]) -> set[frozenset[str]]:
+    return {act for artist in artists for act in credited_names(artist)}
+
+
 def shares_an_act(artist: str, acts: set[frozenset[str]]) -> bool:
     """Errs towards yes: "Jimi Hendrix Experience" counts as "Jimi Hendrix"."""
     return any(
@@ -86,7 +91,7 @@ def list_clips(music: Path) -> list[Clip]:
 
 
 def without_gtzan_artists(clips: list[Clip], gtzan: Path) -> list[Clip]:
-    acts = {act for artist in gtzan_artists(gtzan).values() for act in credited_names(artist)}
+    acts = acts_of(gtzan_artists(gtzan).values())
     return [
         clip
         for clip in clips

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from audiotag.files import replacing
 from audiotag_plugins.features.convnet.mel import BANDS, PATCH_FRAMES
 from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
@@ -137,8 +138,8 @@ def distil(work: Path, checkpoint: Path, steps: int) -> None:
             optimiser.step()
         if step % CHECKPOINT_STEPS == 0 or step == steps:
             state |= {"step": step, "parts": [p.state_dict() for p in (student, *optimisers)]}
-            torch.save(state, checkpoint.with_suffix(".partial"))
-            checkpoint.with_suffix(".partial").replace(checkpoint)
+            with replacing(checkpoint) as file:
+                torch.save(state, file)
             _, *shards = open_shards(work)  # labelling may still be adding some
             if step % (4 * CHECKPOINT_STEPS) == 0 or step == steps:
                 print(step, len(shards), "shards", agreement(student, validation), flush=True)

@@ -35,7 +35,7 @@ GTZAN = [
     ],
 )
 def test_gtzans_artists_are_recognised_however_spelled(artist, shared):
-    acts = {act for name in GTZAN for act in corpus.credited_names(name)}
+    acts = corpus.acts_of(GTZAN)
     assert corpus.shares_an_act(artist, acts) == shared
 
 
