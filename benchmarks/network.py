@@ -5,6 +5,7 @@ python -m benchmarks.network unseen TEST MUSIC GTZAN  # TEST is laid out like tr
 python -m benchmarks.network steady MUSIC       # needs ffmpeg
 python -m benchmarks.network silent FOLDER...   # recordings that are not music; adds noise and tones
 python -m benchmarks.network reference FILE     # musicnn_reference.npz, after pulling all four
+python -m benchmarks.network yamnet FILE MUSIC  # its .tflite file, after pulling it; needs ai-edge-litert
 """
 
 import argparse
@@ -18,14 +19,17 @@ import numpy as np
 
 import audiotag
 from audiotag import registry
+from audiotag.audio.decode import load
 from audiotag.audio.scan import scan
+from audiotag_plugins.features.convnet.mel import YAMNET_HOP_SAMPLES
 from audiotag_plugins.features.convnet.runtime import Network
 from audiotag_plugins.features.convnet.weights import read_network
+from audiotag_plugins.features.convnet.yamnet import PIECE_STARTS
 from training import corpus, labelled
 from training.vocabulary import FAMILY_OF
 
 OUR_WORDS = {"Dance": "Electronic"}
-STEADY_TRACKS = 100
+SOME_TRACKS = 100
 CHANGES = {
     "30 dB quieter": ("-af volume=-30dB", "flac"),
     "MP3 at 64 kb/s": ("-b:a 64k", "mp3"),
@@ -96,11 +100,14 @@ def unseen(test: Path, music: Path, gtzan: Path) -> None:
         print(f"| {source} | {genre} | {len(group)} | {shares[0]:.1%} | {shares[1]:.1%} | {common} |")
 
 
-def steady(folder: Path) -> None:
+def some_tracks(folder: Path) -> list[str]:
     paths = sorted(str(path) for path in scan([folder]))
-    paths = paths[:: max(1, len(paths) // STEADY_TRACKS)][:STEADY_TRACKS]
+    return paths[:: max(1, len(paths) // SOME_TRACKS)][:SOME_TRACKS]
+
+
+def steady(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        for number, path in enumerate(paths):
+        for number, path in enumerate(some_tracks(folder)):
             outputs = []
             for index, (options, suffix) in enumerate([("", "wav"), *CHANGES.values()]):
                 Path(scratch, str(index)).mkdir(exist_ok=True)
@@ -135,8 +142,25 @@ def reference(file: Path) -> None:
         print(f"{name}: at most {worst:.1e} from TensorFlow")
 
 
+def yamnet(file: Path, folder: Path) -> None:
+    from ai_edge_litert.interpreter import Interpreter
+
+    theirs, ours = Interpreter(str(file)), registry.feature("convnet:net=yamnet,output=tags").impl
+    theirs.allocate_tensors()
+    (sound,), (tags,) = theirs.get_input_details(), theirs.get_output_details()
+    gaps = []
+    for path in some_tracks(folder):
+        audio, expected = load(path, ours.rate_hz, length_s=4), []
+        for start in PIECE_STARTS * YAMNET_HOP_SAMPLES:
+            theirs.set_tensor(sound["index"], audio[start : start + sound["shape"][0]])
+            theirs.invoke()
+            expected.append(theirs.get_tensor(tags["index"])[0])
+        gaps.append(np.abs(ours.extract(audio)[0] - np.mean(expected, axis=0)).max())
+    print(f"Largest gap in each of {len(gaps)} clips: median {np.median(gaps):.3f}, worst {max(gaps):.3f}")
+
+
 def main() -> None:
-    jobs = {job.__name__: job for job in (speed, unseen, steady, silent, reference)}
+    jobs = {job.__name__: job for job in (speed, unseen, steady, silent, reference, yamnet)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("paths", nargs="*", type=Path)

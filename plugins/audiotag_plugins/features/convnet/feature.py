@@ -14,7 +14,7 @@ from audiotag.plugin import Feature, FileError, FloatArray, UsageError
 
 from . import mel
 from .hooks import DOWNLOADS
-from .weights import BUILTIN, CHOI, read_network
+from .weights import BUILTIN, CHOI, front_end, read_network
 
 if TYPE_CHECKING:
     from .runtime import Network
@@ -29,8 +29,8 @@ class Convnet(Feature):
     """One frame for each patch that the network hears: 3 s, or 29 s for Choi's.
 
     `net` is builtin, a name from `audiotag pull`, or FILE.onnx. `output` names one of the network's
-    outputs, by default its first: musicnn also has `tags`, and Choi's `hypercolumns`, one for each frame
-    of its spectrogram. Choi's network hears a shorter clip repeated to fill its patch.
+    outputs, by default its first: musicnn and YAMNet also have `tags`, and Choi's `hypercolumns`, one for
+    each frame of its spectrogram. Choi's network hears a shorter clip repeated to fill its patch.
     """
 
     net: str = BUILTIN
@@ -50,7 +50,7 @@ class Convnet(Feature):
 
         model = self._model
         try:
-            network = Network(model)
+            network = Network(model, front_end(self.net).bands)
         except Exception as error:  # onnxruntime's errors share no other base
             remedy = f"run: audiotag pull {self.net}" if self.net in DOWNLOADS else ""
             raise FileError(self.net, f"not a usable network ({describe(error)})", remedy) from error
@@ -60,11 +60,11 @@ class Convnet(Feature):
 
     @property
     def rate_hz(self) -> int:
-        return mel.CHOI_RATE_HZ if self.net == CHOI else mel.RATE_HZ
+        return front_end(self.net).rate_hz
 
     @property
     def window_samples(self) -> int:
-        return (self._network.patch_frames - 1) * mel.HOP_SAMPLES + mel.FRAME_SAMPLES
+        return (self._network.patch_frames - 1) * front_end(self.net).hop_samples + mel.FRAME_SAMPLES
 
     @property
     def min_samples(self) -> int:
@@ -87,8 +87,7 @@ class Convnet(Feature):
         return len(self._hear(np.zeros(self.window_samples, np.float32))[0])
 
     def _hear(self, window: FloatArray) -> FloatArray:
-        power = mel.mel_power(window, self.rate_hz)
-        patch = mel.below_peak_db(power) if self.net == CHOI else mel.compress(power)
+        patch = front_end(self.net).patch(window)
         result = self._network.run(patch, self.output or self._network.outputs[0])
         return result if self._by_frame else result.reshape(1, -1)
 

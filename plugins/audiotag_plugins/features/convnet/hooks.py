@@ -11,6 +11,7 @@ DOWNLOADS = {
     "MTT_musicnn": "musicnn for MagnaTagATune's instruments and voices (ISC licence, 9 MB)",
     "MTT_vgg": "musicnn's other architecture, with MagnaTagATune's tags (ISC licence, 7 MB)",
     "choi": "The convnet of Choi and others, used by the topic-model paper (MIT licence, 1 MB)",
+    "yamnet": "Google's YAMNet, which learnt all kinds of sound from AudioSet (Apache licence 2.0, 4 MB)",
 }
 
 
@@ -20,7 +21,7 @@ def audiotag_features() -> list[FeatureSpec]:
         FeatureSpec(
             name="convnet",
             target=f"{__package__}.feature:Convnet",
-            description="What a neural network hears: the built-in one, musicnn, Choi's or your own",
+            description="What a neural network hears: the built-in one, musicnn, YAMNet, Choi's or your own",
         )
     ]
 

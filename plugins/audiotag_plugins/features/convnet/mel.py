@@ -1,8 +1,11 @@
 """The networks' input: patches of a 96-band mel spectrogram.
 
 Ours, musicnn and MTG's take it at 16 kHz through `compress`; Choi's at 12 kHz through `below_peak_db`.
+YAMNet holds a mel bank of its own, and takes `yamnet_spectrum`.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -13,15 +16,17 @@ from audiotag.plugin import FloatArray
 
 RATE_HZ, CHOI_RATE_HZ = 16_000, 12_000
 FRAME_SAMPLES, HOP_SAMPLES = 512, 256
-BANDS = 96
-PATCH_FRAMES, CHOI_PATCH_FRAMES = 187, 1360
+BANDS, BINS = 96, FRAME_SAMPLES // 2 + 1
+PATCH_FRAMES, CHOI_PATCH_FRAMES, YAMNET_PATCH_FRAMES = 187, 1360, 298
+YAMNET_FRAME_SAMPLES, YAMNET_HOP_SAMPLES = 400, 160
 COMPRESSION = 10_000
 CHOI_FLOOR_DB = -80.0
 WINDOW = hann(FRAME_SAMPLES)
+YAMNET_WINDOW = np.pad(hann(YAMNET_FRAME_SAMPLES), (0, FRAME_SAMPLES - YAMNET_FRAME_SAMPLES))
 
 
 @cache
-def _bank(rate_hz: int) -> FloatArray:
+def bank(rate_hz: int) -> FloatArray:
     return slaney_bank(rate_hz=rate_hz, fft_samples=FRAME_SAMPLES, n_bands=BANDS)
 
 
@@ -33,7 +38,7 @@ def mel_power(audio: FloatArray, rate_hz: int = RATE_HZ) -> FloatArray:
         hop_samples=HOP_SAMPLES,
         window=WINDOW,
         power=2,
-        bank=_bank(rate_hz),
+        bank=bank(rate_hz),
     )
 
 
@@ -43,3 +48,26 @@ def compress(power: FloatArray) -> FloatArray:
 
 def below_peak_db(power: FloatArray) -> FloatArray:
     return to_db(power / (power.max() or 1), floor_db=CHOI_FLOOR_DB)
+
+
+def yamnet_spectrum(audio: FloatArray) -> FloatArray:
+    """(n_samples,) at 16 kHz -> (n_frames, BINS) of magnitudes."""
+    return spectrogram(
+        audio, frame_samples=FRAME_SAMPLES, hop_samples=YAMNET_HOP_SAMPLES, window=YAMNET_WINDOW
+    )
+
+
+@dataclass(frozen=True)
+class FrontEnd:
+    """How a network wants its audio."""
+
+    patch: Callable[[FloatArray], FloatArray]
+    """(n_samples,) -> (n_frames, bands)."""
+    rate_hz: int = RATE_HZ
+    hop_samples: int = HOP_SAMPLES
+    bands: int = BANDS
+
+
+MUSICNN_FRONT = FrontEnd(lambda audio: compress(mel_power(audio)))
+CHOI_FRONT = FrontEnd(lambda audio: below_peak_db(mel_power(audio, CHOI_RATE_HZ)), rate_hz=CHOI_RATE_HZ)
+YAMNET_FRONT = FrontEnd(yamnet_spectrum, hop_samples=YAMNET_HOP_SAMPLES, bands=BINS)

@@ -18,12 +18,17 @@ from .checkpoint import read_checkpoint
 from .mel import BANDS
 from .runtime import Network
 from .tags import own_tagger
-from .weights import ALIASES, CHOI, pulled_path
+from .weights import ALIASES, CHOI, YAMNET, front_end, pulled_path
 
 HOST = "https://raw.githubusercontent.com"
 MUSICNN = "jordipons/musicnn/516acb2a0ff5ef73f64547898e018e793152c506/musicnn"
 COMPACT_CNN = "keunwoochoi/music-auto_tagging-keras/a3e105d0c4c529c512cc197ad8770ff1cc52aa32/compact_cnn"
+TFLITE_SUPPORT = (
+    "tensorflow/tflite-support/dd3362ea685bb7ab1f7268c81ec567d3b720ae57"
+    "/tensorflow_lite_support/cc/test/testdata/task/audio"
+)
 INDEX, DATA = ".index", ".data-00000-of-00001"
+YAMNET_FILE = "yamnet_audio_classifier_with_metadata.tflite"
 LARGEST_BYTES = 20_000_000
 PROBE_TOLERANCE = 1e-3
 
@@ -77,13 +82,18 @@ PUBLISHED = {
         {"weights_theano.hdf5": "caf89f811415691fbb245be7eef394b9cebd787d7e3f78e29695972141cf2a08"},
         17.2483,
     ),
+    YAMNET: Published(
+        TFLITE_SUPPORT,
+        {YAMNET_FILE: "10c95ea3eb9a7bb4cb8bddf6feb023250381008177ac162ce169694d05c317de"},
+        6.8398,
+    ),
 }
 
 
-def probe(model: bytes) -> float:
+def probe(model: bytes, bands: int = BANDS) -> float:
     """The length of the network's embedding of a fixed pattern."""
-    network = Network(model)
-    pattern = 2 + np.sin(np.outer(np.arange(network.patch_frames), np.arange(BANDS)) / 50)
+    network = Network(model, bands)
+    pattern = 2 + np.sin(np.outer(np.arange(network.patch_frames), np.arange(bands)) / 50)
     return float(np.linalg.norm(network.run(pattern, "embedding")))
 
 
@@ -94,7 +104,7 @@ def _candidates(source: Path, name: str) -> Iterator[bytes]:
             for member in wheel.infolist():
                 if PurePosixPath(member.filename).name == name and member.file_size < LARGEST_BYTES:
                     yield wheel.read(member)
-        return
+    # A file may be an archive and the weights too: YAMNet's ends in a zipped list of its classes.
     paths = source.rglob(f"*{name}") if source.is_dir() else [source, *source.parent.glob(name)]
     yield from (path.read_bytes() for path in paths if path.stat().st_size < LARGEST_BYTES)
 
@@ -123,17 +133,23 @@ def _download(net: str, file: str, progress: Progress) -> bytes:
 def _convert(net: str, files: dict[str, bytes]) -> bytes:
     try:
         from . import choi, musicnn
+
+        if net == YAMNET:
+            from . import yamnet
     except ImportError as error:
         remedy = 'run `pip install ".[pretrained]"` in a clone of audiotag'
         raise AudiotagError(f"converting a network needs {error.name}; {remedy}") from error
     if net == CHOI:
         return choi.to_onnx(choi.read_layers(*files.values()))
+    if net == YAMNET:
+        return yamnet.to_onnx(yamnet.read_layers(*files.values()))
     return musicnn.to_onnx(read_checkpoint(files[INDEX], files[DATA]))
 
 
-def _is_sound(path: Path, published: Published) -> bool:
+def _is_sound(net: str) -> bool:
     try:
-        return bool(np.isclose(probe(path.read_bytes()), published.probe, rtol=PROBE_TOLERANCE))
+        answer = probe(pulled_path(net).read_bytes(), front_end(net).bands)
+        return bool(np.isclose(answer, PUBLISHED[net].probe, rtol=PROBE_TOLERANCE))
     except Exception:  # absent or damaged; onnxruntime's errors share no other base
         return False
 
@@ -142,17 +158,17 @@ def pull(name: str, source: Path | None, progress: Progress) -> Path:
     """Make `convnet:net=NAME` usable and, for musicnn's networks, `--tagger NAME`."""
     net = ALIASES.get(name, name)
     published, path = PUBLISHED[net], pulled_path(net)
-    if not _is_sound(path, published):
+    if not _is_sound(net):
         files = {
             file: _find(source, file, sha256) if source else _download(net, file, progress)
             for file, sha256 in published.sha256.items()
         }
         path.write_bytes(_convert(net, files))
-        if not _is_sound(path, published):
+        if not _is_sound(net):
             path.unlink()
             raise AudiotagError(f"the converted {net} gives wrong answers here; try another onnxruntime")
     log.info("Use it with --feature convnet:net=%s", name)
-    if net != CHOI:
+    if net not in (CHOI, YAMNET):
         tagger = home.data_dir("taggers") / f"{name}{SUFFIX}"
         if not tagger.exists():
             own_tagger(net).save(tagger)

@@ -1,4 +1,4 @@
-"""Where each network's ONNX file is."""
+"""Where each network's ONNX file is, and which input it takes."""
 
 from pathlib import Path
 
@@ -7,10 +7,15 @@ from audiotag.errors import describe
 from audiotag.plugin import AudiotagError, FileError
 
 from .hooks import DOWNLOADS
+from .mel import CHOI_FRONT, MUSICNN_FRONT, YAMNET_FRONT, FrontEnd
 
-BUILTIN, CHOI = "builtin", "choi"
+BUILTIN, CHOI, YAMNET = "builtin", "choi", "yamnet"
 ALIASES = {"musicnn": "MSD_musicnn"}
 MAX_MEGABYTES = 1000
+
+
+def front_end(net: str) -> FrontEnd:
+    return {CHOI: CHOI_FRONT, YAMNET: YAMNET_FRONT}.get(net, MUSICNN_FRONT)
 
 
 def pulled_path(name: str) -> Path:
