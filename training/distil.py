@@ -18,7 +18,7 @@ from .student import Student
 from .teachers import TEACHERS
 
 BATCH, PAIRS = 96, 32  # so many of a batch are heard a second time, through a codec
-STEADINESS = 1.5
+STEADINESS, MTT_WEIGHT = 1.5, 0.7
 LEARNING_RATE, WEIGHT_DECAY = 2e-3, 0.08
 WARM_UP_STEPS, DECAY_SHARE = 60, 0.7
 CHECKPOINT_STEPS = 250
@@ -76,7 +76,7 @@ def loss(outputs: Tensor, examples: np.ndarray, mean: Tensor, spread: Tensor) ->
         )
         # The 200 values after the tags are musicnn's last hidden layer, which deserves more weight.
         each = 20 * tags.mean(1) + errors[:, : TAG_COUNT + 200].mean(1) + errors.mean(1)
-        total = total + each.sum() / len(examples) * (1 if name.startswith("MSD") else 0.7)
+        total = total + each.sum() / len(examples) * (MTT_WEIGHT if name.startswith("MTT") else 1)
     return total
 
 
@@ -126,10 +126,10 @@ def distil(work: Path, checkpoint: Path, steps: int) -> None:
         torch.manual_seed(step)
         examples, heard = draw_batch(shards, rng)
         with torch.autocast("cpu", torch.bfloat16):
-            outputs = student(spectra(heard, rng))[1]
+            outputs = student(spectra(heard, rng))[1].float()
         student.zero_grad()
-        error = loss(outputs.float(), examples, state["mean"], state["spread"])
-        (error + STEADINESS * unsteadiness(outputs.float())).backward()
+        error = loss(outputs, examples, state["mean"], state["spread"])
+        (error + STEADINESS * unsteadiness(outputs)).backward()
         for matrix, weight in zip(matrices, inner.values(), strict=True):
             matrix.grad = as_matrix(weight.grad)
         rate = min(step / WARM_UP_STEPS, 1, (steps + 1 - step) / (DECAY_SHARE * steps))

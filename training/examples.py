@@ -4,16 +4,23 @@ Changes to the music itself (pitch, tempo, tone, a second track) reach the teach
 it afresh. Damage (a poor codec) reaches only the student, who must learn to ignore it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import soxr
 
 from audiotag_plugins.features.convnet.mel import (
     BANDS,
+    BINS,
     HOP_SAMPLES,
     PATCH_FRAMES,
     RATE_HZ,
+    YAMNET_HOP_SAMPLES,
+    YAMNET_PATCH_FRAMES,
+    bank,
     compress,
     mel_power,
+    yamnet_spectrum,
 )
 
 from .audio import CODINGS, FULL_SCALE, through_encoder
@@ -23,6 +30,16 @@ STORED_FRAMES = PATCH_FRAMES + 2 * MARGIN_FRAMES
 STEP_DB = 0.4  # stored spectra are bytes, with 255 at the loudest cell
 TYPICAL_RMS = 0.14
 SILENT_RMS = 1e-3
+
+
+class Example(NamedTuple):
+    patch: np.ndarray
+    """For musicnn's networks."""
+    spectrum: np.ndarray
+    """The same seconds, for YAMNet."""
+    clean: np.ndarray
+    coded: np.ndarray
+    """The student's bytes. They differ from the clean ones only at times."""
 
 
 def excerpt(track: np.ndarray, samples: int, speed: float, rng: np.random.Generator) -> np.ndarray:
@@ -50,9 +67,16 @@ def tone_curve(spread_db: float, rng: np.random.Generator) -> np.ndarray:
     return 10 ** (np.interp(np.linspace(0, 5, BANDS), range(6), knots_db) / 10).astype(np.float32)
 
 
-def stretch(power: np.ndarray) -> np.ndarray:
-    """Pick STORED_FRAMES frames evenly, which changes the tempo and keeps the pitch."""
-    return power[np.linspace(0, len(power) - 1, STORED_FRAMES).round().astype(int)]
+def stretch(spectrum: np.ndarray, frames: int = STORED_FRAMES) -> np.ndarray:
+    """Pick so many frames evenly, which changes the tempo and keeps the pitch."""
+    return spectrum[np.linspace(0, len(spectrum) - 1, frames).round().astype(int)]
+
+
+def for_yamnet(audio: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """Its spectrum, with the tempo, tone and margins of the other teachers' patch."""
+    margin = MARGIN_FRAMES * HOP_SAMPLES // YAMNET_HOP_SAMPLES
+    by_bin = np.interp(range(BINS), bank(RATE_HZ).argmax(axis=0), np.sqrt(gains))
+    return stretch(yamnet_spectrum(audio), YAMNET_PATCH_FRAMES + 2 * margin)[margin:-margin] * by_bin
 
 
 def to_bytes(power: np.ndarray) -> np.ndarray:
@@ -66,8 +90,8 @@ def coded(audio: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def make_example(
     track: np.ndarray, other: np.ndarray, rng: np.random.Generator, *, altered: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """-> the teachers' log-mel patch and the student's bytes, clean and at times coded; None on silence."""
+) -> Example | None:
+    """None on silence."""
 
     def sometimes(share: float) -> bool:
         return altered and rng.random() < share
@@ -83,9 +107,10 @@ def make_example(
         backing = excerpt(other, samples, 2 ** (rng.uniform(-2, 2) / 12), rng)
         audio = audio + backing * (level / max(rms(backing), SILENT_RMS) * rng.uniform(0.25, 1))
     audio = audio * (teacher_rms(level) / rms(audio))
-    gains = tone_curve(4, rng) if sometimes(0.5) else 1
+    gains = tone_curve(4, rng) if sometimes(0.5) else np.ones(BANDS)
     clean = stretch(mel_power(audio)) * gains
     damaged = clean
     if sometimes(0.45):
         damaged = stretch(mel_power(coded(audio, rng))) * gains
-    return compress(clean[MARGIN_FRAMES:-MARGIN_FRAMES]), to_bytes(clean), to_bytes(damaged)
+    patch = compress(clean[MARGIN_FRAMES:-MARGIN_FRAMES])
+    return Example(patch, for_yamnet(audio, gains), to_bytes(clean), to_bytes(damaged))

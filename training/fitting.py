@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from audiotag.dsp.probability import from_scores
+from audiotag.dsp.probability import from_scores, log_odds
 from audiotag.learning.tagger import Label
 from audiotag.plugin import LabelKind
 
 from . import heads
 from . import vocabulary as words
 from .corpus import artist_key
-from .export import MSD_TAGS, MTT_TAGS, NOT_MUSIC
+from .export import GUESSED_TAGS, NOT_MUSIC
 from .labelled import HUMAN_SOURCES, TABLED_SOURCES, Labelled
 
-GUESSED_TAGS = slice(MSD_TAGS.start, MTT_TAGS.stop)
 GENRE_PENALTY, TAG_PENALTY, CURVE_PENALTY = 60.0, 300.0, 0.05
 TEACHER_TRUST = 15  # the guesses at the teachers' tags are penalised so many times less than the rest
 SHIFT_PENALTY = 1000.0  # for weights that let lossy coding change a score; the sources differ in codec
+NAMESAKE_SHARE = 0.3  # of a genre's score, from the teachers' tags of the same name alone
 LESSER_GENRE = 0.8  # the target for all but a track's likeliest genre
 RELATED_IMPORTANCE = 0.5  # the sources often name only one of two close genres
 RARE_BOOST = 0.4  # a rare genre's clips count for more, by this power of its rarity
@@ -78,6 +78,21 @@ def fit_columns(heard: Heard, targets: np.ndarray, strength: float, importance=1
     ]
 
 
+def with_namesakes(
+    column: Fitted, genre: str, heard: Heard, target: np.ndarray, importance: np.ndarray
+) -> Fitted:
+    """Lean on the teachers' own idea of the genre, which owes nothing to the quirks of our sources."""
+    word = words.TEACHER_WORDS.get(genre, genre.lower())
+    used = GUESSED_TAGS.start + np.flatnonzero([tag.endswith(f":{word}") for tag in words.TEACHER_OUTPUTS])
+    guesses = Heard(heard.items, heard.rows[:, used], heard.shifts[:, used])
+    (plain,) = fit_columns(guesses, target[:, None], CURVE_PENALTY, importance[:, None])
+    shares = np.array([1 - NAMESAKE_SHARE, NAMESAKE_SHARE])
+    weights = shares[0] * column.weights
+    weights[used] += shares[1] * plain.weights
+    scores = from_scores(shares @ log_odds(np.stack([column.scores, plain.scores])), "presence")
+    return replace(column, weights=weights, bias=shares @ [column.bias, plain.bias], scores=scores)
+
+
 def teachers_mean(logits: np.ndarray, outputs: str, meant_from: float) -> tuple[np.ndarray, np.ndarray]:
     """-> the weights that average those outputs, and whether the teachers mean it of each clip."""
     mix = np.isin(words.TEACHER_OUTPUTS, outputs.split(",")) / len(outputs.split(","))
@@ -102,7 +117,8 @@ def fit_genres(heard: Heard) -> list[Fitted]:
     counts = heard.weights @ targets
     boost = (2 * np.median(counts) / counts).clip(1) ** RARE_BOOST
     importance = np.select([targets > 0, unknown, related], [boost, 0, RELATED_IMPORTANCE], 1)
-    columns = fit_columns(heard, targets, GENRE_PENALTY, importance)
+    free = zip(fit_columns(heard, targets, GENRE_PENALTY, importance), words.GENRES, strict=True)
+    columns = [with_namesakes(*each, heard, targets[:, k], importance[:, k]) for k, each in enumerate(free)]
     human = np.array([item.clip.source in HUMAN_SOURCES for item in heard.items])
     fitted = []
     by_genre = zip(words.GENRES, columns, related.T, targets.T, ~unknown.T, strict=True)

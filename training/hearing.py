@@ -13,6 +13,7 @@ from audiotag_plugins.features.convnet import mel
 from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
 from . import audio
+from .audioset import Yamnet
 from .corpus import Clip
 from .examples import SILENT_RMS, rms, teacher_rms
 from .teachers import Teacher
@@ -61,15 +62,17 @@ def coded_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray:
 
 
 def teacher_logits(folder: Path, clips: list[Clip], work: Path) -> np.ndarray:
-    """(n_clips, 100): the mean logits of MSD_musicnn, then of MTT_musicnn."""
+    """(n_clips, 150): the mean logits of MSD_musicnn, of MTT_musicnn, then of YAMNet."""
     teachers = [Teacher.load(folder / name) for name in ("MSD_musicnn", "MTT_musicnn")]
+    yamnet = Yamnet.load(folder)
 
     def compute(clip: Clip) -> np.ndarray:
-        sounds = windows(clip, work, TEACHER_WINDOWS)
-        patches = [
-            mel.compress(mel.mel_power(sound * (teacher_rms(rms(sound)) / rms(sound)))) for sound in sounds
+        sounds = [
+            each * (teacher_rms(rms(each)) / rms(each)) for each in windows(clip, work, TEACHER_WINDOWS)
         ]
-        batch = torch.from_numpy(np.stack(patches))
-        return torch.cat([teacher(batch)[:, :TAG_COUNT].mean(0) for teacher in teachers]).numpy()
+        batch = torch.from_numpy(np.stack([mel.MUSICNN_FRONT.patch(sound) for sound in sounds]))
+        answers = [teacher(batch).numpy() for teacher in teachers]
+        answers.append(np.stack([yamnet(mel.yamnet_spectrum(sound)) for sound in sounds]))
+        return np.concatenate([answer[:, :TAG_COUNT].mean(axis=0) for answer in answers])
 
     return remembered(work / "teachers.npz", clips, compute)

@@ -11,16 +11,18 @@ import numpy as np
 import torch
 
 from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
+from audiotag_plugins.features.convnet.weights import YAMNET
 
 from . import audio
+from .audioset import Yamnet
 from .corpus import Clip, list_clips, without_gtzan_artists
 from .examples import BANDS, STORED_FRAMES, make_example
-from .teachers import TEACHERS, Teacher
+from .teachers import MUSICNNS, TEACHERS, Teacher
 
 SHARD_EXAMPLES = 1536
 BATCH = 2
 SHORTEST_S, TYPICAL_S = 3.6, 30
-MAIN_TEACHER, *OTHER_TEACHERS = TEACHERS
+MAIN_TEACHER, *OTHER_TEACHERS = MUSICNNS
 TURNS = 4  # each of the others hears one batch in so many
 EXAMPLE = np.dtype(
     [(name, np.uint8, (STORED_FRAMES, BANDS)) for name in ("clean", "coded")]
@@ -37,8 +39,10 @@ def blank_shard() -> np.ndarray:
     return shard
 
 
-def label_shard(number: int, clips: list[Clip], teachers: dict[str, Teacher], work: Path) -> np.ndarray:
-    """The main teacher hears every example, and the others take turns."""
+def label_shard(
+    number: int, clips: list[Clip], teachers: dict[str, Teacher], yamnet: Yamnet, work: Path
+) -> np.ndarray:
+    """The main teacher and YAMNet hear every example, and the others take turns."""
     rng = np.random.default_rng(number)
     clips = [clip for clip in clips if clip.is_validation == (number == 0)]
     seconds = np.array([len(audio.load(clip, work)) / audio.RATE_HZ for clip in clips])
@@ -48,8 +52,9 @@ def label_shard(number: int, clips: list[Clip], teachers: dict[str, Teacher], wo
         pair = rng.choice(len(clips), 2, p=chances / chances.sum())
         track, other = (audio.load(clips[index], work) for index in pair)
         if example := make_example(track, other, rng, altered=number > 0):
-            patch, shard["clean"][len(patches)], shard["coded"][len(patches)] = example
-            patches.append(patch)
+            row = shard[len(patches)]
+            row["clean"], row["coded"], row[YAMNET] = example.clean, example.coded, yamnet(example.spectrum)
+            patches.append(example.patch)
     shard["music"] = True
     for turn, batch in enumerate(torch.from_numpy(np.stack(patches)).float().split(BATCH)):
         for name in (MAIN_TEACHER, *OTHER_TEACHERS[turn % TURNS :][:1]):
@@ -64,8 +69,11 @@ def main() -> None:
     parser.add_argument("--shards", type=int, nargs=2, required=True, metavar=("FIRST", "END"))
     args = parser.parse_args()
     clips = without_gtzan_artists(list_clips(args.music), args.gtzan)
-    teachers = {name: Teacher.load(args.teachers / name) for name in TEACHERS}
-    audio.write_shards(range(*args.shards), args.work, lambda n: label_shard(n, clips, teachers, args.work))
+    teachers = {name: Teacher.load(args.teachers / name) for name in MUSICNNS}
+    yamnet = Yamnet.load(args.teachers)
+    audio.write_shards(
+        range(*args.shards), args.work, lambda number: label_shard(number, clips, teachers, yamnet, args.work)
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from torch.nn import functional
 from audiotag_plugins.features.convnet.mel import BANDS
 
 FLOOR = 1e-4  # of the patch's typical power: quieter cells count as silence
-HIDDEN = 512
+HIDDEN = 768
 TALL_SIZE, TALL_STRIDE = (4, 32), (4, 2)
 STEPS, PITCHES = 47, 33  # of the maps after the first strides
 
@@ -38,16 +38,16 @@ class Student(nn.Module):
     The means of the middle maps keep details of the sound that the teachers ignore.
     """
 
-    def __init__(self, outputs: int, widths=(24, 48, 64), timbre=96, wide=192) -> None:
+    def __init__(self, outputs: int, widths=(24, 48, 64), timbre=96, wide=192, deep=256) -> None:
         super().__init__()
         first, second, third = widths
         self.early = nn.Sequential(layer(1, first, (5, 5), (2, 2)), layer(first, second, (3, 3), (2, 2)))
         self.late = layer(second, third, (3, 3), (1, 2))
         self.fold = layer(third * BANDS // 8, wide, (1, 1))
         self.timbre = nn.Conv2d(1, timbre, TALL_SIZE, TALL_STRIDE, bias=False)
-        self.join = layer(wide + timbre, wide, (1, 3), (1, 2))
-        self.blocks = nn.ModuleList(layer(wide, wide, (1, 3)) for _ in range(5))
-        pooled = 4 * second + 2 * (wide + timbre) + 2 * wide
+        self.join = layer(wide + timbre, deep, (1, 3), (1, 2))
+        self.blocks = nn.ModuleList(layer(deep, deep, (1, 3)) for _ in range(5))
+        pooled = 4 * second + 2 * (wide + timbre) + 2 * deep
         self.middle_means = slice(4 * second, 4 * second + wide + timbre)
         self.hidden = nn.Sequential(
             nn.BatchNorm1d(pooled), nn.Dropout(0.05), nn.Linear(pooled, HIDDEN), nn.SiLU()

@@ -13,8 +13,10 @@ from torch.nn import functional
 from audiotag_plugins.features.convnet.checkpoint import Weights, read_checkpoint
 from audiotag_plugins.features.convnet.musicnn import BATCH_NORM_EPSILON, VGG_POOLS, numbered
 from audiotag_plugins.features.convnet.pull import DATA, INDEX
+from audiotag_plugins.features.convnet.weights import YAMNET
 
-TEACHERS = {"MSD_musicnn": 953, "MTT_musicnn": 953, "MSD_vgg": 256, "MTT_vgg": 256}  # embeddings
+MUSICNNS = {"MSD_musicnn": 953, "MTT_musicnn": 953, "MSD_vgg": 256, "MTT_vgg": 256}  # embeddings
+TEACHERS = MUSICNNS | {YAMNET: 1024}
 FOLDED_FRAMES = 32  # the long filters, cut into pieces of this length, become channels
 
 

@@ -2,6 +2,8 @@
 
 from audiotag_plugins.features.convnet.tags import TAGS
 
+from .audioset import CLASSES
+
 # A genre counts as right for a track of another genre in its family.
 FAMILIES = [
     ("Rock", "Indie", "Punk", "Metal"),
@@ -44,6 +46,9 @@ TEACHER_TAGS = {
     "violin": ("MTT:violin", 0.3),
     "flute": ("MTT:flute", 0.14),
     "synthesizer": ("MTT:synth", 0.15),
+    "saxophone": ("AudioSet:saxophone", 0.04),
+    "orchestra": ("AudioSet:orchestra", 0.03),
+    "rapping": ("AudioSet:rapping", 0.02),
     "drums": ("MTT:drums", 0.15),
     "strong beat": ("MTT:beat,MTT:beats", 0.15),
     "solo instrument": ("MTT:solo", 0.06),
@@ -59,10 +64,14 @@ TEACHER_TAGS = {
 }
 TEACHER_MOODS = ("party", "chill", "mellow")
 TEACHER_OUTPUTS = [f"{name}:{tag}" for name, tags in TAGS.items() for tag in tags.split(",")]
+TEACHER_OUTPUTS += [f"AudioSet:{tag}" for tag in CLASSES]
+# The teachers' word for a genre, where it is not the genre's name.
+TEACHER_WORDS = {"R&B": "rnb", "Drum & Bass": "drum and bass", "Lo-Fi": "chillout"}
 
 NOT_MUSIC = "speech or noise"
 EXCLUSIVE = [
     list(VOICES.values()),
+    ["instrumental", "rapping"],
     ["slow", "fast"],
     ["soft", "loud"],
     ["happy", "sad", "aggressive"],

@@ -62,6 +62,8 @@ def test_every_label_in_the_tables_is_in_the_vocabulary():
     assert set(voices.values()) == {*vocabulary.VOICES, "mixed"}
     outputs = {output for names, _ in vocabulary.TEACHER_TAGS.values() for output in names.split(",")}
     assert outputs <= set(vocabulary.TEACHER_OUTPUTS)
+    tags = {output.partition(":")[2] for output in vocabulary.TEACHER_OUTPUTS}
+    assert {vocabulary.TEACHER_WORDS.get(genre, genre.lower()) for genre in vocabulary.GENRES} <= tags
 
 
 def test_the_heads_agree_with_scikit_learn():

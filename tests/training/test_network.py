@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import special
 
 from audiotag_plugins.features.convnet import mel, musicnn
 from audiotag_plugins.features.convnet.runtime import Network
@@ -11,7 +12,7 @@ from audiotag_plugins.features.convnet.runtime import Network
 torch = pytest.importorskip("torch")
 pytest.importorskip("soxr")
 
-from training import audio, corpus, distil, examples, export, fitting, label, labelled, teachers  # noqa: E402
+from training import audio, corpus, distil, examples, export, fitting, label, labelled, teachers, vocabulary  # noqa: E402
 
 
 @pytest.fixture(scope="module")
@@ -39,21 +40,32 @@ def test_training_resumes_exactly_and_the_export_agrees_with_it(work, tmp_path):
     straight, resumed = tmp_path / "straight.pt", tmp_path / "resumed.pt"
     for checkpoint, steps in ((straight, 2), (resumed, 1), (resumed, 2)):
         distil.distil(work, checkpoint, steps)
-    patch = np.random.default_rng(0).uniform(0, 4, (1, mel.PATCH_FRAMES, mel.BANDS)).astype("f4")
+    patch = mel.compress(distil.spectra(distil.open_shards(work)[0]["clean"][-1:]).numpy())
     first, second = (
         export.Shipped(file).eval()(torch.from_numpy(patch))[0].detach() for file in (straight, resumed)
     )
     assert torch.equal(first, second)
-    exported = Network(export.export(straight)).run(patch[0], "embedding")
+    exported = Network(export.export(straight, work)).run(patch[0], "embedding")
     assert np.abs(exported - first.numpy()).max() < 0.03 * first.abs().max()
 
 
 def test_the_student_hears_the_patch_that_the_teachers_judged():
     rng = np.random.default_rng(0)
     track = (rng.normal(0, 1000, 80_000) * rng.random(80).repeat(1000)).astype(np.int16)
-    judged, clean, _ = examples.make_example(track, track, rng, altered=False)
+    judged, _, clean, _ = examples.make_example(track, track, rng, altered=False)
     gain_db = 10 * np.log10(distil.spectra(clean[None])[0].numpy() / (10**judged - 1))
     assert np.ptp(gain_db) < 1.1 * examples.STEP_DB
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_yamnet_hears_the_same_moments_however_the_music_is_altered(seed):
+    rng = np.random.default_rng(seed)
+    track = (rng.normal(0, 1000, 160_000) * rng.random(40).repeat(4000)).astype(np.int16)
+    example = examples.make_example(track, np.zeros_like(track), rng, altered=True)
+    ours = np.sqrt(10**example.patch - 1)[:, 20:70].mean(axis=1)
+    theirs = examples.stretch(example.spectrum[:, 24:96].mean(axis=1), mel.PATCH_FRAMES)
+    assert example.spectrum.shape == (mel.YAMNET_PATCH_FRAMES, mel.BINS)
+    assert np.corrcoef(ours, theirs)[0, 1] > 0.85
 
 
 def test_a_batch_repeats_its_first_examples_through_a_codec(work, monkeypatch):
@@ -98,3 +110,16 @@ def test_a_head_avoids_the_evidence_that_lossy_coding_moves():
     items = [labelled.Labelled(corpus.Clip(Path(), "set/a", str(row))) for row in range(400)]
     (column,) = fitting.fit_columns(fitting.Heard(items, rows, shifts=np.array([[3.0, 0]])), truth, 1)
     assert column.weights[1] > 20 * abs(column.weights[0])
+
+
+def test_a_genre_leans_on_the_teachers_tags_of_its_name():
+    rng = np.random.default_rng(0)
+    truth = rng.random(300) < 0.5
+    rows = truth[:, None] + rng.normal(size=(300, export.NOT_MUSIC))
+    items = [labelled.Labelled(corpus.Clip(Path(), "set/a", str(row))) for row in range(300)]
+    silent = fitting.Fitted(np.zeros(rows.shape[1]), 0, np.full(300, 0.5), truth)
+    column = fitting.with_namesakes(silent, "Rock", fitting.Heard(items, rows, 0 * rows), truth, np.ones(300))
+    used = np.array(vocabulary.TEACHER_OUTPUTS)[column.weights[export.GUESSED_TAGS] != 0]
+    assert used.tolist() == ["MSD:rock", "MTT:rock", "AudioSet:rock"]
+    assert np.abs(column.scores - special.expit(rows @ column.weights + column.bias)).mean() < 0.03
+    assert ((column.scores > 0.5) == truth).mean() > 0.75
