@@ -20,7 +20,9 @@ def test_the_builtin_network_is_under_five_megabytes():
 def test_level_does_not_change_the_frames(groove, gain_db):
     feature = registry.feature("convnet").impl
     frames = feature.extract(groove)
-    assert_allclose(feature.extract(groove * np.float32(10 ** (gain_db / 20))), frames, atol=0.03)
+    changes = np.abs(feature.extract(groove * np.float32(10 ** (gain_db / 20))) - frames)
+    assert changes.mean() < 0.005
+    assert changes.max() < 0.15  # where a value in an 8-bit layer is rounded the other way
     assert np.abs(feature.extract(groove[::-1]) - frames).max() > 0.5
 
 
