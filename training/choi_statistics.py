@@ -27,8 +27,8 @@ def main() -> None:
     picks = np.random.default_rng(0).choice(len(clips), (BATCHES, BATCH), replace=False)
     for count, batch in enumerate(picks, start=1):
         sounds = (decode.load(clips[index].path, mel.CHOI_RATE_HZ, length_s=30) for index in batch)
-        powers = (mel.mel_power(np.resize(sound, SAMPLES), mel.CHOI_RATE_HZ) for sound in sounds)
-        maps = torch.from_numpy(np.stack([mel.below_peak_db(power).T for power in powers]))[:, None]
+        patches = [mel.CHOI_FRONT.patch(np.resize(sound, SAMPLES)).T for sound in sounds]
+        maps = torch.from_numpy(np.stack(patches))[:, None]
         for layer, running, pool in zip(layers, statistics, choi.POOLS, strict=True):
             kernel, bias, gamma, beta = map(torch.from_numpy, layer.values())
             maps = functional.conv2d(maps, kernel, bias, padding=1)

@@ -117,12 +117,12 @@ def fit_genres(heard: Heard) -> list[Fitted]:
     counts = heard.weights @ targets
     boost = (2 * np.median(counts) / counts).clip(1) ** RARE_BOOST
     importance = np.select([targets > 0, unknown, related], [boost, 0, RELATED_IMPORTANCE], 1)
-    free = zip(fit_columns(heard, targets, GENRE_PENALTY, importance), words.GENRES, strict=True)
-    columns = [with_namesakes(*each, heard, targets[:, k], importance[:, k]) for k, each in enumerate(free)]
+    columns = fit_columns(heard, targets, GENRE_PENALTY, importance)
     human = np.array([item.clip.source in HUMAN_SOURCES for item in heard.items])
     fitted = []
-    by_genre = zip(words.GENRES, columns, related.T, targets.T, ~unknown.T, strict=True)
-    for genre, column, kin, target, known in by_genre:
+    by_genre = zip(words.GENRES, columns, related.T, targets.T, importance.T, ~unknown.T, strict=True)
+    for genre, unblended, kin, target, weight, known in by_genre:
+        column = with_namesakes(unblended, genre, heard, target, weight)
         demands = (kin[known], RELATED_PRECISION), (column.truth[known], EXACT_PRECISION)
         floor = words.GENRE_FLOORS.get(genre, GENRE_FLOOR)
         people = (human & (target == 1)).sum()

@@ -40,7 +40,7 @@ def test_training_resumes_exactly_and_the_export_agrees_with_it(work, tmp_path):
     straight, resumed = tmp_path / "straight.pt", tmp_path / "resumed.pt"
     for checkpoint, steps in ((straight, 2), (resumed, 1), (resumed, 2)):
         distil.distil(work, checkpoint, steps)
-    patch = mel.compress(distil.spectra(distil.open_shards(work)[0]["clean"][-1:]).numpy())
+    patch = np.random.default_rng(0).uniform(0, 4, (1, mel.PATCH_FRAMES, mel.BANDS)).astype("f4")
     first, second = (
         export.Shipped(file).eval()(torch.from_numpy(patch))[0].detach() for file in (straight, resumed)
     )
