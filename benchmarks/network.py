@@ -79,7 +79,7 @@ def unseen(test: Path, music: Path, gtzan: Path) -> None:
 
     A source whose table has no genres takes them from unseen_artists.toml.
     """
-    ours = labelled.by_artist(Path(__file__).with_name("unseen_artists.toml"), "genres")
+    (ours,) = labelled.by_artist(Path(__file__).with_name("unseen_artists.toml"))
     artists = {clip.artist for clip in corpus.list_clips(music)} | {*corpus.gtzan_artists(gtzan).values()}
     acts = corpus.acts_of(artists)
     rows, groups = corpus.table_rows(test), defaultdict(list)

@@ -9,11 +9,13 @@ import numpy as np
 
 from audiotag.audio import decode
 from audiotag.files import replacing
-from audiotag_plugins.features.convnet.mel import RATE_HZ
+from audiotag_plugins.features.convnet.mel import HOP_SAMPLES, PATCH_FRAMES, RATE_HZ
 
 from .corpus import Clip
 
 LONGEST_S = 150
+WINDOW_SAMPLES = (PATCH_FRAMES + 1) * HOP_SAMPLES
+TRACK_WINDOWS = 9  # that stand for a track when the tagger is fitted
 FULL_SCALE = 16_384  # leaves room for decoders' overshoot
 # Encoder, bits a second and sample rate. For one channel, these are as harsh as 48 to 96 kb/s in stereo.
 CODINGS = [

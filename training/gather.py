@@ -1,14 +1,24 @@
-"""Stage 0: lay out the three sources that are not plain folders of audio (see README.md)."""
+"""Stage 0: lay out the sources that are not plain folders of audio (see README.md)."""
 
 import argparse
 import csv
+import io
 import json
 import struct
+import subprocess
+import tempfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+import soundfile
+
+from audiotag.audio.decode import Source
+
+from .audio import RATE_HZ, TRACK_WINDOWS, WINDOW_SAMPLES
 from .corpus import UNKNOWN_ARTIST
+from .labelled import playlist_tracks
 
 DEFINE_SOUND, MP3_FORMAT, SOUND_HEADER_BYTES = 14, 2, 9
 SHORTEST_SOUND_BYTES = 20_000  # smaller ones are the interface's clicks
@@ -64,6 +74,28 @@ def techno(clone: Path) -> Rows:
         yield file.name, track, file.read_bytes()
 
 
+def abridged(song: bytes) -> bytes:
+    """Evenly spread windows of it, end to end, as FLAC. Halving leaves room for decoders' overshoot."""
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(song)
+        file.flush()
+        with Source(file.name) as source:
+            count = min(TRACK_WINDOWS, int(source.duration_s * RATE_HZ // WINDOW_SAMPLES))
+            starts_s = (np.arange(count) + 0.5) * source.duration_s / count - WINDOW_SAMPLES / RATE_HZ / 2
+            windows = [source.window(start_s, WINDOW_SAMPLES, RATE_HZ) for start_s in starts_s]
+    flac = io.BytesIO()
+    soundfile.write(flac, np.concatenate(windows) / 2, RATE_HZ, format="FLAC")
+    return flac.getvalue()
+
+
+def playlists(clones: Path) -> Rows:
+    """From whichever of the repositories are there, each as OWNER/NAME."""
+    for name, track in playlist_tracks().items():
+        if (clone := clones / track["repository"]).exists():
+            song = subprocess.check_output(["git", "-C", clone, "cat-file", "blob", track["blob"]])
+            yield name, track["artist"], abridged(song)
+
+
 def write_source(rows: Rows, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with folder.with_suffix(".csv").open("w", encoding="utf-8", newline="") as file:
@@ -75,7 +107,7 @@ def write_source(rows: Rows, folder: Path) -> None:
 
 
 def main() -> None:
-    sources = {"ishkur": ishkur, "hits": hits, "techno": techno}
+    sources = {"ishkur": ishkur, "hits": hits, "techno": techno, "playlists": playlists}
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("music", *sources):
         parser.add_argument(f"--{name}", type=Path, required=True)

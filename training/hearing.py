@@ -13,13 +13,13 @@ from audiotag_plugins.features.convnet import mel
 from audiotag_plugins.features.convnet.musicnn import TAG_COUNT
 
 from . import audio
+from .audio import TRACK_WINDOWS, WINDOW_SAMPLES
 from .audioset import Yamnet
 from .corpus import Clip
 from .examples import SILENT_RMS, rms, teacher_rms
 from .teachers import Teacher
 
-WINDOW_SAMPLES = (mel.PATCH_FRAMES + 1) * mel.HOP_SAMPLES
-NETWORK_WINDOWS, TEACHER_WINDOWS = 9, 4
+TEACHER_WINDOWS = 4
 
 
 def windows(clip: Clip, work: Path, most: int) -> np.ndarray:
@@ -46,7 +46,7 @@ def network_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray
     return remembered(
         work / f"network-{feature.fingerprint()[:12]}.npz",
         clips,
-        lambda clip: feature.extract(windows(clip, work, NETWORK_WINDOWS).ravel()).mean(axis=0),
+        lambda clip: feature.extract(windows(clip, work, TRACK_WINDOWS).ravel()).mean(axis=0),
     )
 
 
@@ -55,7 +55,7 @@ def coded_means(feature: Feature, clips: list[Clip], work: Path) -> np.ndarray:
 
     def compute(clip: Clip) -> np.ndarray:
         coding = audio.CODINGS[zlib.crc32(clip.name.encode()) % len(audio.CODINGS)]
-        sound = audio.through_encoder(windows(clip, work, NETWORK_WINDOWS).ravel(), *coding)
+        sound = audio.through_encoder(windows(clip, work, TRACK_WINDOWS).ravel(), *coding)
         return feature.extract(sound).mean(axis=0)
 
     return remembered(work / f"coded-{feature.fingerprint()[:12]}.npz", clips, compute)

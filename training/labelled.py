@@ -1,4 +1,4 @@
-"""The labels that the default tagger learns from: the sources' own, and ours from artists.toml."""
+"""The labels that the default tagger learns from: the sources' own, and ours from two tables."""
 
 import re
 import tomllib
@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .corpus import Clip, artist_key, gtzan_artists, list_clips, table_rows
+from .corpus import Clip, artist_key, gtzan_artists, list_clips, read_table, table_rows
 from .vocabulary import PARENT, VOICES
 
 # The first pattern that matches a page of Ishkur's guide gives its genres.
@@ -75,21 +75,28 @@ def table_genres(text: str) -> str:
     return "+".join(sorted(filter(found.get, found), key=lambda genre: found[genre].start()))
 
 
-def by_artist(file: Path, table: str) -> dict[str, str]:
-    """Artist key -> label, from a file like artists.toml."""
-    labels = tomllib.loads(file.read_text(encoding="utf-8"))[table]
-    return {artist_key(name.strip()): label for label, names in labels.items() for name in names.split("|")}
+def by_artist(file: Path) -> list[dict[str, str]]:
+    """Artist key -> label, for each table of a file like artists.toml."""
+    return [
+        {artist_key(name.strip()): label for label, names in table.items() for name in names.split("|")}
+        for table in tomllib.loads(file.read_text(encoding="utf-8")).values()
+    ]
 
 
 def model_labels() -> tuple[dict[str, str], dict[str, str]]:
     """Artist key -> genres, and artist key -> voice."""
-    genres, voices = (by_artist(Path(__file__).with_name("artists.toml"), t) for t in ("genres", "voices"))
+    genres, voices = by_artist(Path(__file__).with_name("artists.toml"))
     sung = {
         artist: "male"
         for artist, key in genres.items()
         if key == "Jazz+Pop" or not UNSUNG & set(key.split("+"))
     }
     return genres, sung | voices
+
+
+def playlist_tracks() -> dict[str, dict[str, str]]:
+    """The rows of playlists.csv, by the name of the clip's file."""
+    return {f"{row['blob']}.flac": row for row in read_table(Path(__file__).with_name("playlists.csv"))}
 
 
 def gtzan_clips(gtzan: Path) -> list[Clip]:
@@ -101,7 +108,7 @@ def gtzan_clips(gtzan: Path) -> list[Clip]:
 def labelled_clips(music: Path, gtzan: Path) -> list[Labelled]:
     """Every clip, with whatever is known of it."""
     genres, voices = model_labels()
-    rows = table_rows(music)
+    rows, tracks = table_rows(music), playlist_tracks()
     clips = list_clips(music) + gtzan_clips(gtzan)
     counts = Counter((clip.source, artist_key(clip.artist)) for clip in clips)
     items = []
@@ -114,6 +121,8 @@ def labelled_clips(music: Path, gtzan: Path) -> list[Labelled]:
             key = next(label for pattern, label in PAGES.items() if re.fullmatch(pattern, page))
         elif clip.source in TABLED_SOURCES:
             key = table_genres(row["genre"])
+        elif clip.source == "playlists":
+            key, voice = tracks[clip.path.name]["genres"], tracks[clip.path.name]["voice"]
         elif clip.source == "gtzan":
             own = clip.path.parent.name.replace("hiphop", "hip-hop").title()
             key = "+".join(dict.fromkeys([own, *with_parents(key)]))

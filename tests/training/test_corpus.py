@@ -1,7 +1,10 @@
+import io
+import subprocess
 import zlib
 
 import numpy as np
 import pytest
+import soundfile
 from scipy import signal
 from sklearn.linear_model import LogisticRegression
 
@@ -55,11 +58,33 @@ def test_sounds_are_lifted_out_of_a_flash_file():
     assert list(gather.flash_sounds(b"CWS\x06size" + zlib.compress(body))) == [b"MP3!"]
 
 
+def test_a_playlists_song_is_abridged_and_gets_the_labels_of_its_row(tmp_path, monkeypatch):
+    clone, song = tmp_path / "owner/player", io.BytesIO()
+    soundfile.write(song, np.linspace(0, 1, 90 * audio.RATE_HZ), audio.RATE_HZ, format="FLAC")
+    subprocess.check_output(["git", "init", clone])
+    blob = subprocess.check_output(
+        ["git", "-C", clone, "hash-object", "-w", "--stdin"], input=song.getvalue()
+    )
+    row = {"blob": blob.decode()[:10], "artist": "Queen", "genres": "House+Pop", "voice": "female"}
+    rows = [row | {"repository": "owner/player"}, row | {"repository": "owner/absent", "blob": "0"}]
+    monkeypatch.setattr(labelled, "read_table", lambda _: rows)
+    (tmp_path / "index.txt").touch()
+
+    gather.write_source(gather.playlists(tmp_path), tmp_path / "music/playlists")
+
+    (item,) = labelled.labelled_clips(tmp_path / "music", tmp_path)
+    assert (item.genres, item.voice) == (["House", "Pop", "Electronic"], "female vocals")
+    places = 2 * soundfile.read(item.clip.path)[0].reshape(-1, audio.WINDOW_SAMPLES).mean(axis=1)
+    np.testing.assert_allclose(places, (np.arange(9) + 0.5) / 9, atol=0.002)
+
+
 def test_every_label_in_the_tables_is_in_the_vocabulary():
     genres, voices = labelled.model_labels()
     keys = [*genres.values(), *labelled.PAGES.values(), *(key for key, _ in labelled.FOLDERS.values())]
+    keys += [track["genres"] for track in labelled.playlist_tracks().values()]
     assert {genre for key in keys for genre in labelled.with_parents(key)} == set(vocabulary.GENRES)
     assert set(voices.values()) == {*vocabulary.VOICES, "mixed"}
+    assert {track["voice"] for track in labelled.playlist_tracks().values()} == {*vocabulary.VOICES, ""}
     outputs = {output for names, _ in vocabulary.TEACHER_TAGS.values() for output in names.split(",")}
     assert outputs <= set(vocabulary.TEACHER_OUTPUTS)
     tags = {output.partition(":")[2] for output in vocabulary.TEACHER_OUTPUTS}
