@@ -25,7 +25,7 @@ RARE_BOOST = 0.4  # a rare genre's clips count for more, by this power of its ra
 GENRE_FLOOR, RELATED_PRECISION, EXACT_PRECISION = 0.45, 0.75, 0.55
 VOICE_FLOOR, VOICE_PRECISION, MOOD_PRECISION = 0.7, 0.9, 0.75
 TEACHER_FLOOR, TEACHER_PRECISION = 0.5, 0.8
-MUSIC_SILENCED = 0.001
+MUSIC_SILENCED, VETO_CEILING = 0.001, 0.04
 
 
 @dataclass(frozen=True)
@@ -171,6 +171,9 @@ def fit_teacher_tags(heard: Heard, logits: np.ndarray) -> list[Fitted]:
 
 
 def fit_veto(music: Heard) -> Label:
-    """As eager as it can be while it silences only MUSIC_SILENCED of the music."""
+    """As eager as it can be while it silences only MUSIC_SILENCED of the music.
+
+    A few tracks of rain or noise among the music can lift that quantile far, hence the ceiling.
+    """
     scores = from_scores(music.rows[:, NOT_MUSIC], "presence")
-    return Label(words.NOT_MUSIC, "veto", float(np.quantile(scores, 1 - MUSIC_SILENCED)))
+    return Label(words.NOT_MUSIC, "veto", min(float(np.quantile(scores, 1 - MUSIC_SILENCED)), VETO_CEILING))

@@ -123,3 +123,10 @@ def test_a_genre_leans_on_the_teachers_tags_of_its_name():
     assert used.tolist() == ["MSD:rock", "MTT:rock", "AudioSet:rock"]
     assert np.abs(column.scores - special.expit(rows @ column.weights + column.bias)).mean() < 0.03
     assert ((column.scores > 0.5) == truth).mean() > 0.75
+
+
+def test_a_few_noisy_tracks_among_the_music_do_not_blunt_the_veto():
+    rows = np.full((2000, export.NOT_MUSIC + 1), special.logit(0.01))
+    assert fitting.fit_veto(fitting.Heard([], rows, rows)).threshold == pytest.approx(0.01, rel=0.01)
+    rows[:4] = special.logit(0.9)
+    assert fitting.fit_veto(fitting.Heard([], rows, rows)).threshold < 0.05
