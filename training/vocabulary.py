@@ -22,7 +22,7 @@ REFINED = {
     "Soul": ({"R&B", "Funk", "Disco", "Blues", "Pop"}, "MSD:soul", 0.2),
     "Folk": ({"Country", "Indie", "Rock", "Pop"}, "MSD:folk", 0.2),
 }
-# Learnt from a single source, so its held-out precision flatters it.
+# Half of its clips come from one source, so its held-out precision flatters it.
 GENRE_FLOORS = {"Lo-Fi": 0.85}
 
 VOICES = {"male": "male vocals", "female": "female vocals", "instrumental": "instrumental"}
