@@ -54,7 +54,9 @@ def spell(name: str, cls: type, given: Mapping[str, Any]) -> str:
 
 def _convert(text: str, hint: Any) -> Any:
     """Raises ValueError with a description of what was wanted."""
-    if typing.get_origin(hint) in (types.UnionType, typing.Union):
+    if isinstance(hint, typing.TypeAliasType):
+        return _convert(text, hint.__value__)
+    if isinstance(hint, types.UnionType):
         return None if text.lower() == "none" else _convert(text, typing.get_args(hint)[0])
     if typing.get_origin(hint) is Literal:
         choices = typing.get_args(hint)
@@ -64,7 +66,7 @@ def _convert(text: str, hint: Any) -> Any:
         raise ValueError(" or ".join(map(str, choices)))
     try:
         value = _BOOLEANS[text.lower()] if hint is bool else hint(text)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise ValueError(_WANTED[hint]) from None
     if hint is float and not math.isfinite(value):
         raise ValueError(_WANTED[hint])

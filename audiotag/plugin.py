@@ -8,13 +8,13 @@ those or None. To reject a value, raise ValueError in `__post_init__`.
 Arrays are float32, with time or rows on axis 0.
 """
 
-from __future__ import annotations
+from __future__ import annotations  # so that inspect.signature works without numpy
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import pluggy
 
@@ -31,21 +31,21 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    FloatArray: TypeAlias = NDArray[np.floating[Any]]
-    IntArray: TypeAlias = NDArray[np.integer[Any]]
-    BoolArray: TypeAlias = NDArray[np.bool_]
+    type FloatArray = NDArray[np.floating[Any]]
+    type IntArray = NDArray[np.integer[Any]]
+    type BoolArray = NDArray[np.bool_]
 else:
     FloatArray = IntArray = BoolArray = Any
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """What fitting yields and applying needs: each value is a numeric array or plain JSON."""
 
-Progress: TypeAlias = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """Called with (stage, done, total). A total of 0 means unknown."""
 
-Role: TypeAlias = Literal["encoder", "classifier", "retriever"]
-TargetKind: TypeAlias = Literal["label", "presence", "frequency", "samples"]
-LabelKind: TypeAlias = Literal["genre", "mood", "other", "veto"]
+type Role = Literal["encoder", "classifier", "retriever"]
+TargetKind = Literal["label", "presence", "frequency", "samples"]
+LabelKind = Literal["genre", "mood", "other", "veto"]
 
 
 def no_progress(stage: str, done: int, total: int) -> None:

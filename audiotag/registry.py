@@ -1,7 +1,5 @@
 """Finds the installed plugins, and builds one from `NAME:key=value,...`."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 import hashlib
@@ -10,7 +8,7 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import entry_points
-from typing import Any, Generic, Literal, TypeAlias, TypeVar
+from typing import Any, Literal
 
 import pluggy
 
@@ -28,7 +26,7 @@ from audiotag.plugin import (
     TaggerSpec,
 )
 
-Kind: TypeAlias = Literal["feature", "model", "dataset", "download", "tagger"]
+type Kind = Literal["feature", "model", "dataset", "download", "tagger"]
 SPEC_TYPES: dict[Kind, type] = {
     "feature": FeatureSpec,
     "model": ModelSpec,
@@ -36,7 +34,6 @@ SPEC_TYPES: dict[Kind, type] = {
     "download": DownloadSpec,
     "tagger": TaggerSpec,
 }
-T_co = TypeVar("T_co", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -132,14 +129,14 @@ def load_target(spec: Spec) -> Any:
 
 
 @dataclass(frozen=True, eq=False)
-class Plugin(Generic[T_co]):
+class Plugin[T]:
     """A built plugin (`impl`), with what is needed to build it again elsewhere."""
 
     kind: Kind
     spec: Any
     options: dict[str, Any]
     """Every option, defaults included."""
-    impl: T_co
+    impl: T
 
     @property
     def name(self) -> str:

@@ -4,19 +4,19 @@ The core describes each original, has the retriever pack groups of descriptions 
 arrays, and stores those. It alone decides when shards are written, merged and dropped.
 """
 
-from __future__ import annotations
+from __future__ import annotations  # so that inspect.signature works without numpy
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from audiotag.plugin import BoolArray, FloatArray
 
-Arrays: TypeAlias = "Mapping[str, NDArray[Any]]"
+type Arrays = Mapping[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)

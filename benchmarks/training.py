@@ -46,7 +46,7 @@ def time_command(gtzan: str) -> None:
 def scikit_learn(model: str, data: TrainingSet):
     """-> a function from rows to scores."""
     if model == "logistic":
-        grid = [LogisticRegression(C=c, max_iter=1000) for c in (0.001, 0.01, 0.1, 1)]
+        grid = [LogisticRegression(alpha=alpha, max_iter=1000) for alpha in (1000, 100, 10, 1)]
     else:
         n_inputs = data.rows.shape[1]
         grid = [

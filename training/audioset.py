@@ -31,7 +31,7 @@ class Yamnet:
         self._kernel, self._bias = layers[-1].kernel[rows], layers[-1].bias[rows]
 
     @classmethod
-    def load(cls, folder: Path) -> "Yamnet":
+    def load(cls, folder: Path) -> Yamnet:
         return cls(yamnet.read_layers((folder / YAMNET_FILE).read_bytes()))
 
     def __call__(self, spectrum: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ class Heard:
     shifts: np.ndarray
     """How far lossy coding moved the mean frames of some clips."""
 
-    def where(self, wanted: Callable[[Labelled], object]) -> "Heard":
+    def where(self, wanted: Callable[[Labelled], object]) -> Heard:
         kept = [index for index, item in enumerate(self.items) if wanted(item)]
         return Heard([self.items[index] for index in kept], self.rows[kept], self.shifts)
 
@@ -63,7 +63,7 @@ class Fitted:
     label: Label | None = None
     checked_against: str = ""
 
-    def named(self, name: str, kind: LabelKind, threshold: float, checked_against: str) -> "Fitted":
+    def named(self, name: str, kind: LabelKind, threshold: float, checked_against: str) -> Fitted:
         return replace(self, label=Label(name, kind, threshold), checked_against=checked_against)
 
 

@@ -27,7 +27,7 @@ class Teacher:
         self.weights = {name: torch.from_numpy(array) for name, array in weights.items()}
 
     @classmethod
-    def load(cls, folder: Path) -> "Teacher":
+    def load(cls, folder: Path) -> Teacher:
         return cls(read_checkpoint(*((folder / name).read_bytes() for name in (INDEX, DATA))))
 
     @torch.inference_mode()

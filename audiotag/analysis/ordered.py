@@ -4,7 +4,7 @@ import collections
 import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, cast
 
 from audiotag.analysis.worker import TaskFailure
 from audiotag.errors import AudiotagError, FileError
@@ -16,9 +16,6 @@ LOOK_AHEAD = 8
 LONG_LOOK_AHEAD = 32
 """Where results are small, and one file can take thirty times as long as the next."""
 HOPELESS_FAILURES = 20
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Executor(ABC):
@@ -43,7 +40,7 @@ class Executor(ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def map(
+    def map[Item, Result](
         self,
         task: Callable[[Item], Result],
         items: Iterable[Item],

@@ -77,7 +77,7 @@ class Worker:
                 pickle.dump((None if task == self._task else task, item, patience_s), process.stdin)
                 process.stdin.flush()
                 succeeded, result = pickle.load(process.stdout)
-            except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            except OSError, EOFError, ValueError, pickle.UnpicklingError:
                 exit_code = self._reap()
                 continue
             if not succeeded:

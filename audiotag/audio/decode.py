@@ -108,7 +108,7 @@ class Source:
                     self._heartbeat()
                 yield packet
 
-    def _ticks(self, packet: "av.Packet[av.AudioStream]") -> int:
+    def _ticks(self, packet: av.Packet[av.AudioStream]) -> int:
         """An Ogg page that ends early gives its last packet a negative length, which wraps around."""
         ticks = (packet.duration or 0) - (self._is_ogg_vorbis and vorbis.padding_ticks(packet))
         return ticks if 0 <= ticks * self._tick_s < LONGEST_PACKET_S else 0
@@ -186,7 +186,7 @@ class Source:
         """The length of the packets that are really there."""
         return (self._claimed_s > SHORT_S and self._seekable_length_s) or self._survey[1]
 
-    def _digest(self) -> "hashlib._Hash":
+    def _digest(self) -> hashlib._Hash:
         codec = self._stream.codec_context
         return hashlib.sha256(f"{codec.name} {codec.sample_rate} {codec.layout.nb_channels}".encode())
 

@@ -9,14 +9,14 @@ BLOCK_SIZES_OFFSET = 28
 """In the identification header."""
 
 
-def padding_ticks(packet: "av.Packet[av.AudioStream]") -> int:
+def padding_ticks(packet: av.Packet[av.AudioStream]) -> int:
     """The part of the last packet's length that lies past the end of the audio."""
     if not packet.has_sidedata("skip_samples"):
         return 0
     return int.from_bytes(bytes(packet.get_sidedata("skip_samples"))[4:8], "little")
 
 
-def retimed(packets: Iterator["av.Packet[av.AudioStream]"]) -> Iterator["av.Packet[av.AudioStream]"]:
+def retimed(packets: Iterator[av.Packet[av.AudioStream]]) -> Iterator[av.Packet[av.AudioStream]]:
     """After a seek, the first page can be dated up to a second late. Time then jumps back to the truth."""
     head: list[av.Packet[av.AudioStream]] = []
     for packet in packets:
@@ -31,7 +31,7 @@ def retimed(packets: Iterator["av.Packet[av.AudioStream]"]) -> Iterator["av.Pack
     return itertools.chain(head, packets)
 
 
-def overlap_ticks(packet: "av.Packet[av.AudioStream]", stream: av.AudioStream) -> int:
+def overlap_ticks(packet: av.Packet[av.AudioStream], stream: av.AudioStream) -> int:
     """How much of a short block's length is the tail of a long block before it."""
     headers = stream.codec_context.extradata or b""
     if not packet.size or bytes(packet)[0] & 2 or (start := headers.find(b"\x01vorbis")) < 0:

@@ -22,7 +22,7 @@ def _mistake(key: str, problem: str) -> UsageError:
 def _read() -> dict[str, Any]:
     try:
         return tomllib.loads(home.config_file().read_text(encoding="utf-8-sig"))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise UsageError(f"{home.config_file()}: not valid TOML in UTF-8: {error}") from error

@@ -92,7 +92,7 @@ def command(
         raise typer.Exit(1)
 
 
-def _show(result: "Evaluation", format: Format) -> None:
+def _show(result: Evaluation, format: Format) -> None:
     if format is Format.JSON:
         output.print_records(result.to_json(), format)
         return

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from audiotag.learning.extract import Extracted
 
 
-def _write_npz(file: BinaryIO, tracks: Iterable["Extracted"]) -> None:
+def _write_npz(file: BinaryIO, tracks: Iterable[Extracted]) -> None:
     import numpy as np
 
     paths, rows = zip(*((track.path, track.rows) for track in tracks), strict=True)
@@ -27,7 +27,7 @@ def _write_npz(file: BinaryIO, tracks: Iterable["Extracted"]) -> None:
     np.savez(file, paths=np.array(paths), rows=np.concatenate(rows), track=track)
 
 
-def _write_csv(file: BinaryIO, tracks: Iterable["Extracted"]) -> None:
+def _write_csv(file: BinaryIO, tracks: Iterable[Extracted]) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     for number, track in enumerate(tracks):
         if not number:
@@ -37,7 +37,7 @@ def _write_csv(file: BinaryIO, tracks: Iterable["Extracted"]) -> None:
     text.detach()
 
 
-def _write_jsonl(file: BinaryIO, tracks: Iterable["Extracted"]) -> None:
+def _write_jsonl(file: BinaryIO, tracks: Iterable[Extracted]) -> None:
     for track in tracks:
         file.write(json.dumps({"path": track.path, "rows": track.rows.tolist()}).encode() + b"\n")
 
@@ -65,7 +65,7 @@ def command(
     write = WRITERS[destination.suffix.lower()]
     n_written = n_failed = 0
 
-    def good(results: Iterable["Extracted | FileError"]) -> Iterator["Extracted"]:
+    def good(results: Iterable[Extracted | FileError]) -> Iterator[Extracted]:
         nonlocal n_written, n_failed
         for result in results:
             if isinstance(result, Skip):

@@ -23,7 +23,7 @@ def show(records: Sequence[Mapping[str, Any]], format: Format) -> None:
             for r in records
         ]
         title = f"{overall['dataset']}: {output.counted(overall['originals'], 'original')}"
-        columns = ["Tier", "Queries", *map(SHARES.get, keys, keys)]
+        columns = ["Tier", "Queries", *(SHARES.get(key, key) for key in keys)]
         output.print_table(columns, rows, title=title, right=range(1, len(columns)))
         spread = f"MAP deviates by {overall['map_std']:.3f} over the folds. " if "map_std" in overall else ""
         print(f"{spread}A random order scores {_share(overall['chance_map'])}.")

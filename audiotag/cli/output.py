@@ -28,7 +28,7 @@ def printable(text: object) -> str:
 
 
 @functools.cache
-def console(*, stderr: bool = False) -> "Console":
+def console(*, stderr: bool = False) -> Console:
     """Rich, with markup off. Off a terminal, lines are never wrapped."""
     from rich.console import Console
 

@@ -72,7 +72,7 @@ def in_a_line(scores: Mapping[str, float]) -> str:
     )
 
 
-def describe(result: "Evaluation") -> str:
+def describe(result: Evaluation) -> str:
     """What was scored, and on what."""
     tested = counted(sum(len(fold.targets) for fold in result.folds), "test track")
     folds = f" in {len(result.folds)} folds" if len(result.folds) > 1 else ""

@@ -1,7 +1,5 @@
 """Filterbanks, each a float32 matrix of shape (n_bins, n_bands) by which spectra are multiplied."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from audiotag.plugin import FloatArray

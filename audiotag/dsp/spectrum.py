@@ -1,7 +1,5 @@
 """Framing, windows and short-time spectra. Frames start at sample 0 and nothing is padded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Transforms of rows. The linear ones are matrices, by which rows are multiplied."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from audiotag.plugin import FloatArray

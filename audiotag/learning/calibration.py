@@ -1,7 +1,5 @@
 """From a classifier's scores to probabilities, and the thresholds at which labels are accepted."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,7 +44,9 @@ def calibrate(scores: FloatArray, targets: FloatArray, kind: TargetKind) -> Cali
     if kind == "presence":
         return _fit_sigmoids(scores.astype(np.float64), targets)
     soft = (targets * n_tracks + 1 / n_scores) / (n_tracks + 1)
-    losses = [probability.cross_entropy(Calibration(k).apply(scores, kind), soft, kind) for k in SCALES]
+    losses = [
+        probability.cross_entropy(Calibration(float(k)).apply(scores, kind), soft, kind) for k in SCALES
+    ]
     return Calibration(float(SCALES[np.argmin(losses)]))
 
 

@@ -1,7 +1,5 @@
 """A dataset's tracks once they have been heard. Rows wait on disk and frames in the cache, not in memory."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import tempfile

@@ -4,8 +4,6 @@ A softmax only says which label is nearest. The guard asks how near: it holds a 
 covariance for each label, over the mean of a track's rows.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

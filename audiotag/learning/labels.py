@@ -50,7 +50,7 @@ class Vocabulary:
     """For each spelling in the dataset."""
 
     @classmethod
-    def of(cls, corpus: Corpus, kind: LabelKind | None = None, min_tracks: int = 1) -> "Vocabulary":
+    def of(cls, corpus: Corpus, kind: LabelKind | None = None, min_tracks: int = 1) -> Vocabulary:
         """`kind` overrides the dataset's kinds. Labels of under `min_tracks` are dropped, with a note."""
         given = [name for track in corpus.tracks for name, weight in track.labels.items() if weight > 0]
         spelt = {name: usual for name, usual in usual_spellings(given).items() if usual}

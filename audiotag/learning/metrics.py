@@ -9,7 +9,7 @@ from audiotag.dsp import probability
 from audiotag.plugin import BoolArray, FloatArray, IntArray, TargetKind
 
 
-def _share(part: float, whole: float) -> float:
+def _share(part: float | np.integer, whole: float | np.integer) -> float:
     return float(part / whole) if whole else np.nan
 
 
@@ -26,7 +26,7 @@ class Curve:
     false_alarms: IntArray
 
     @classmethod
-    def of(cls, scores: FloatArray, truth: BoolArray) -> "Curve":
+    def of(cls, scores: FloatArray, truth: BoolArray) -> Curve:
         order = np.argsort(-scores)
         ends = np.flatnonzero(np.diff(scores[order], append=-np.inf))
         hits = np.cumsum(truth[order])[ends]
@@ -62,7 +62,7 @@ class Predictions:
     """(n_tracks, n_labels): the labels that reached their thresholds."""
 
     @classmethod
-    def join(cls, parts: "Sequence[Predictions]") -> "Predictions":
+    def join(cls, parts: Sequence[Predictions]) -> Predictions:
         arrays = zip(*((part.targets, part.probabilities, part.accepted) for part in parts), strict=True)
         return cls(parts[0].kind, *map(np.concatenate, arrays))
 

@@ -1,7 +1,5 @@
 """What to train: features, summary and models, with the defaults filled in and the combination checked."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass

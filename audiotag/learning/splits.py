@@ -32,7 +32,7 @@ class Links(NamedTuple):
     audio_ids: Sequence[str]
     artists: Sequence[str]
 
-    def take(self, tracks: IntArray) -> "Links":
+    def take(self, tracks: IntArray) -> Links:
         return Links(*([column[track] for track in tracks] for column in self))
 
 

@@ -1,7 +1,5 @@
 """A tagger: shared features, and heads that turn their frames into calibrated probabilities of labels."""
 
-from __future__ import annotations
-
 import functools
 import os
 import re

@@ -1,11 +1,9 @@
 """From a track's frames to the rows that a classifier or retriever takes: by summary, or through encoders."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias, TypeVar, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -15,20 +13,18 @@ from audiotag.errors import UsageError
 from audiotag.plugin import Encoder, Feature, FloatArray, IntArray, State
 from audiotag.registry import Plugin
 
-TrackFrames: TypeAlias = Sequence[FloatArray]
+type TrackFrames = Sequence[FloatArray]
 """One (n_frames, size) array for each feature."""
 
-Segment: TypeAlias = float | Literal["track"] | None
+type Segment = float | Literal["track"] | None
 """Seconds, the whole track, or None for the features' own choice."""
 
 MAX_ROW_VALUES = 100_000
 ENCODE_TRACKS = 64
 """How many tracks an encoder gets at once, which bounds memory."""
 
-T = TypeVar("T")
 
-
-class Lazy(Sequence[T]):
+class Lazy[T](Sequence[T]):
     """`[compute(key) for key in keys]`, with each item computed when it is asked for and never kept."""
 
     def __init__(self, compute: Callable[[Any], T], keys: Sequence[Any] | IntArray) -> None:

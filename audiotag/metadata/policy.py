@@ -128,7 +128,7 @@ def read_record(values: Values) -> Record:
             version = int(record["v"])
             fields = FIELDS if version == RECORD_VERSION else ()
             return Record(version, {field: tuple(map(str, record.get(field, ()))) for field in fields})
-        except (ValueError, TypeError, KeyError, OverflowError, RecursionError):
+        except ValueError, TypeError, KeyError, OverflowError, RecursionError:
             pass
     return Record(RECORD_VERSION, {})
 

@@ -46,7 +46,7 @@ def tag(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = no_progress,
-) -> Generator[TagResult, None, None]:
+) -> Generator[TagResult]:
     """Label every audio file under `paths`. The work, writes included, happens as the result is iterated.
 
     A bad file yields a result with status "error", and the rest go on. The options are those of
@@ -59,7 +59,7 @@ def tag(
         model, threshold=threshold, max_genres=max_genres, max_tags=max_tags, rename=rename, block=block
     )
 
-    def results() -> Generator[TagResult, None, None]:
+    def results() -> Generator[TagResult]:
         with Analyzer(
             model.features, jobs, cluster, None if whole else MAX_WINDOWS, stopping_rule(chooser)
         ) as analyzer:

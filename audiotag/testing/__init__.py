@@ -6,8 +6,6 @@ def test_contract():
     check_plugin("feature", "chroma")
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """What the checks of all kinds of plugin share."""
 
-from __future__ import annotations
-
 import dataclasses
 import tempfile
 from pathlib import Path

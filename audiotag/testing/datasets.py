@@ -1,7 +1,5 @@
 """The contract of a dataset."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import tempfile

@@ -1,7 +1,5 @@
 """The contract of an encoder."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from audiotag import registry
@@ -23,7 +21,7 @@ def check_encoder(plugin: Plugin[Encoder]) -> None:
     tracks, unseen = _tracks(seed=0), _tracks(seed=1)
     state = encoder.fit(tracks, np.random.default_rng(0))
     vectors = encoder.encode(state, unseen)
-    untouched = all(map(np.array_equal, tracks + unseen, _tracks(seed=0) + _tracks(seed=1)))
+    untouched = all(map(np.array_equal, tracks + unseen, _tracks(seed=0) + _tracks(seed=1), strict=True))
     require(untouched, plugin, "fit or encode changed the frames that it was given")
     require_matrix(vectors, plugin, "encode")
     require(len(vectors) == N_TRACKS, plugin, f"encode gave {len(vectors)} vectors for {N_TRACKS} tracks")

@@ -1,7 +1,5 @@
 """The contract of a feature."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from audiotag import registry

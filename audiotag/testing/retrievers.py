@@ -1,7 +1,5 @@
 """The contract of a retriever."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,7 +26,7 @@ def check_retriever(plugin: Plugin[Retriever]) -> None:
 
     def search(shards: Sequence[Arrays], original: int, *, wanted: bool = True) -> list[Candidate]:
         masks = np.split((np.arange(N_ORIGINALS) != original) | wanted, len(shards))
-        found = retriever.search(list(map(Shard, shards, masks)), queries[original], 2)
+        found = retriever.search(list(map(Shard, shards, masks, strict=True)), queries[original], 2)
         places = [one.shard * half + one.position for one in found]
         scores = [one.score for one in found]
         require(len(set(places)) == len(places), plugin, "search returned an original twice")

@@ -38,7 +38,9 @@ def main() -> None:
         assert all(result.status == "ok" for result in results)
         first = [[genre.label for genre in result.genres[:1]] for result in results]
         every = [{each.label for each in (*result.genres, *result.tags)} for result in results]
-        same_first, same_all = (sum(map(operator.eq, each[::2], each[1::2])) for each in (first, every))
+        same_first, same_all = (
+            sum(map(operator.eq, each[::2], each[1::2], strict=True)) for each in (first, every)
+        )
         print(
             f"{suffix:6} of {len(paths) // 2}: same first genre {same_first}, all labels the same {same_all}"
         )

@@ -16,13 +16,15 @@ def audiotag_features():
     return {}
 """
 
+type Mode = Literal["a", "b"]
+
 
 @dataclass
 class Sample:
     count: int = 1
     gain: float | None = None
     loud: bool = False
-    mode: Literal["a", "b"] = "a"
+    mode: Mode = "a"
     file: str = ""
 
 

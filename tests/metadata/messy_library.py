@@ -9,8 +9,6 @@ Each entry has the expected outcome of a tagging run that is allowed to replace 
 A case that the file system refuses is left out, with a warning.
 """
 
-from __future__ import annotations
-
 import os
 import struct
 import subprocess

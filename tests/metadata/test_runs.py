@@ -58,7 +58,7 @@ def test_mode_and_owner_are_kept(mp3):
 def test_extended_attributes_are_kept(mp3):
     try:
         os.setxattr(mp3, "user.rating", b"5")
-    except (AttributeError, OSError):
+    except AttributeError, OSError:
         pytest.skip("needs extended attributes")
     write(mp3)
     assert os.getxattr(mp3, "user.rating") == b"5"

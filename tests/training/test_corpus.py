@@ -96,7 +96,7 @@ def test_the_heads_agree_with_scikit_learn():
     rows = rng.normal(size=(300, 6))
     targets = rows[:, :2] + rng.normal(size=(300, 2)) > 0.5
     scaled = (rows - rows.mean(axis=0)) / (rows.std(axis=0) + 0.01)
-    expected = LogisticRegression(C=1 / 5, tol=1e-8).fit(scaled, targets[:, 1]).predict_proba(scaled)[:, 1]
+    expected = LogisticRegression(alpha=5, tol=1e-8).fit(scaled, targets[:, 1]).predict_proba(scaled)[:, 1]
     penalty = np.diag(5 * (rows.std(axis=0) + 0.01) ** 2)
     actual = heads.fit(rows, targets, np.ones(targets.shape), penalty).probabilities(rows)[:, 1]
     np.testing.assert_allclose(actual, expected, atol=2e-3)

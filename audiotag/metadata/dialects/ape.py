@@ -58,7 +58,7 @@ class ApeTag:
     tail: bytes = b""
 
     @classmethod
-    def read(cls, source: Source, end: int) -> "ApeTag | None":
+    def read(cls, source: Source, end: int) -> ApeTag | None:
         """The tag that ends at an offset, if one does."""
         footer = source.peek(end - _BLOCK.size, _BLOCK.size)
         if not footer.startswith(MAGIC):

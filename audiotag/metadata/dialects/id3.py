@@ -157,7 +157,7 @@ class Id3Tag:
         return bytes([self.major, self.revision, self.flags]) + self.extended_header + self.junk
 
     @classmethod
-    def read(cls, source: Source, at: int) -> "Id3Tag | None":
+    def read(cls, source: Source, at: int) -> Id3Tag | None:
         """The tag that starts at an offset, if one does."""
         header = source.peek(at, 10)
         if not _HEADER.fullmatch(header):

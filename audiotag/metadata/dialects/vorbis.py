@@ -50,7 +50,7 @@ class Comments(NamedTuple):
     """The framing bit, padding, or an encoder's own data."""
 
     @classmethod
-    def parse(cls, block: bytes) -> "Comments":
+    def parse(cls, block: bytes) -> Comments:
         at = 4 + little(block) + 4
         require(at <= len(block), _PART)
         vendor, n_entries = block[4 : at - 4], range(little(block, at - 4))

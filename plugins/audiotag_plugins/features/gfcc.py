@@ -1,7 +1,5 @@
 """Gammatone-frequency cepstral coefficients, as in section 3.2.1 of Johnson-Roberson and Sudderth."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The log-scaled mel spectrum of Bergstra, Mandel and Eck (ISMIR 2010), equation 3."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The two mel cepstra of Bergstra, Mandel and Eck (ISMIR 2010): equation 4, and HTK's form."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal

@@ -1,7 +1,5 @@
 """A description of rhythm that ignores tempo, as in section 3.2.2 of Johnson-Roberson and Sudderth."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

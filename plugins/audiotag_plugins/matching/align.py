@@ -1,7 +1,5 @@
 """The `align` retriever: runs the stages over each section of a query, and decides."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The hypothesis that every stage refines: this original lies over the query like so."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 

@@ -3,8 +3,6 @@
 Each hit states a pitch shift and a speed of its own, so nothing is searched shift by shift.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any

@@ -11,8 +11,6 @@ The originals lie end to end on one time axis, each starting on a block of 256 m
 | first_block | original, and one more| index into first_peak                           |
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

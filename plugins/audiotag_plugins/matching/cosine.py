@@ -1,7 +1,5 @@
 """Cosine similarity of track vectors (Johnson-Roberson and Sudderth, section 3.3)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Datasets that pair queries with the originals that they sample."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

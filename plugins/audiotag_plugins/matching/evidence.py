@@ -4,8 +4,6 @@ The score is modelled on the log likelihood ratio, in nepers, of "this stretch o
 mix" against "the query's peaks lie there by chance".
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 

@@ -4,8 +4,6 @@ A sampler plays the same waveform each time, so the repeats add up in phase whil
 other instruments cancel. Matching the average finds loops that are too quiet to match in the mix.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

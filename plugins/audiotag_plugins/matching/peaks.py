@@ -4,8 +4,6 @@ A peak keeps its place to about 1 Hz and 4 ms when other music is mixed over it.
 is by rank within a band, so a filtered sample keeps the peaks of the band that is left.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise

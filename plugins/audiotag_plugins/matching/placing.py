@@ -1,7 +1,5 @@
 """From the alignments of one original to its excerpts, and every place where each is played."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 

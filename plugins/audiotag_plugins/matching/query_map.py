@@ -1,7 +1,5 @@
 """A query, laid out so that the evidence for a peak at any time and pitch is one lookup away."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """Search one view of a query (a section as it is, or an averaged loop) in the catalogues."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -5,8 +5,6 @@ flips inside chords. Its shape is the partners' cents above the anchor and the a
 time offsets. Its pitch and its span in time are what repitching and stretching do change.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

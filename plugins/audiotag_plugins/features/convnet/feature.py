@@ -45,7 +45,7 @@ class Convnet(Feature):
         return read_network(self.net)
 
     @cached_property
-    def _network(self) -> "Network":
+    def _network(self) -> Network:
         from .runtime import Network
 
         model = self._model

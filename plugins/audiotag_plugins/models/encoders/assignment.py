@@ -1,7 +1,5 @@
 """The local step of inference: shares the frames of a batch among the topics."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

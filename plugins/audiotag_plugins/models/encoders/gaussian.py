@@ -1,7 +1,5 @@
 """Topic models over real-valued frames, as in section 2 of Johnson-Roberson and Sudderth."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

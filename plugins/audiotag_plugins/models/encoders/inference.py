@@ -5,8 +5,6 @@ Paisley, 2013), at a cost in time and memory that does not depend on its size. O
 is fitted by coordinate ascent, under which the bound never falls.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

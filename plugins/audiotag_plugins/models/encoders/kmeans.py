@@ -1,7 +1,5 @@
 """The bag of frames of section 3.2.1 of Johnson-Roberson and Sudderth."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

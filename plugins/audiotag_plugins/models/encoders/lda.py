@@ -1,7 +1,5 @@
 """Latent Dirichlet allocation over counts (Blei, Ng and Jordan, 2003), fitted by scikit-learn."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

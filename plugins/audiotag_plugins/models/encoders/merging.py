@@ -1,9 +1,6 @@
 """Removes topics by joining pairs, guided by the variational bound. An unused topic goes the same way."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +9,7 @@ from audiotag_plugins.models.encoders.assignment import Assignment, entropy
 from audiotag_plugins.models.encoders.normal_wishart import NormalWishart, Topics
 from audiotag_plugins.models.encoders.proportions import Dirichlet
 
-Pair: TypeAlias = tuple[int, int]
+type Pair = tuple[int, int]
 """The topic to keep, and the one to pour into it."""
 
 

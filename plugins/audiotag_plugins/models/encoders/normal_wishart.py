@@ -5,8 +5,6 @@ scatter: its "moments". The posterior adds the prior's moments to it, and a log 
 form yᵀ Q y.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -4,8 +4,6 @@ LDA and the HDP differ only in the prior. Under either, a track's posterior is a
 whose parameters are the prior's `pseudocounts` plus the track's expected count of frames in each topic.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Self
 

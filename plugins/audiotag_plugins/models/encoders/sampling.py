@@ -1,7 +1,5 @@
 """Draws a bounded sample of frames from a corpus of any size, and clusters it."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
