@@ -16,6 +16,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 import audiotag
 from audiotag import registry
@@ -64,6 +65,7 @@ def first(result: audiotag.TagResult) -> str:
 
 
 def speed() -> None:
+    threadpool_limits(1)  # as in a worker; idle BLAS threads spin, and would be counted
     feature = registry.feature("convnet").impl
     window = np.random.default_rng(0).normal(0, 0.1, feature.window_samples).astype(np.float32)
     costs_ms = []
