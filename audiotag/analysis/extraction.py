@@ -111,6 +111,7 @@ def _audible_windows(source: Source, feature: Feature, n_windows: int) -> Iterat
     for index in itertools.islice(spread(n_windows), MAX_WINDOWS):
         start_s = source.onset_s + index * feature.hop_samples / feature.rate_hz
         audio = source.window(start_s, feature.window_samples, feature.rate_hz)
+        heartbeat()
         if len(audio) == feature.window_samples and is_audible(audio):
             yield audio
 
@@ -122,10 +123,13 @@ def hear_windows(source: Source, listening: Listening) -> list[Entry]:
     n_windows = count_windows(source.duration_s - source.onset_s, features[0]) if is_long else 0
     if n_windows > SHORT_TRACK_WINDOWS:
         heard: list[list[FloatArray]] = [[] for _ in features]
-        for count, audio in enumerate(_audible_windows(source, features[0], n_windows), 1):
+        windows = _audible_windows(source, features[0], n_windows)
+        for count in sorted({*ROUNDS, listening.max_windows or MAX_WINDOWS}):
+            # Decoding a whole round first keeps each stage's code and weights in the processor's cache.
+            batch = list(itertools.islice(windows, count - len(heard[0])))
             for feature, frames in zip(features, heard, strict=True):
-                frames.append(_frames(feature, audio))
-            if count in (*ROUNDS, listening.max_windows):
+                frames.extend(_frames(feature, audio) for audio in batch)
+            if len(heard[0]) == count:
                 entries = [Entry(np.concatenate(frames), False, n_windows) for frames in heard]
                 if listening.suffices(entries):
                     return entries

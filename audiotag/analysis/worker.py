@@ -31,8 +31,11 @@ WATCHDOG_EXIT_CODE = 1
 EXIT_WAIT_S = 1
 GC_THRESHOLD = 100_000
 """Imports make many objects and no garbage. Python's own 700 would only slow start-up."""
+REARM_SHARE = 0.01
+"""Of the patience. Setting the watchdog starts a thread, so beats closer together than this are ignored."""
 
 _patience_s = 0.0
+_rearm_at_s = 0.0
 
 
 class TaskFailure(AudiotagError):
@@ -41,9 +44,11 @@ class TaskFailure(AudiotagError):
 
 def heartbeat() -> None:
     """Tell the watchdog that the task is getting on. Does nothing outside a worker."""
-    if _patience_s:
+    global _rearm_at_s
+    if _patience_s and (now_s := time.monotonic()) >= _rearm_at_s:
+        _rearm_at_s = now_s + REARM_SHARE * _patience_s
         # This timer runs in a C thread, so it fires even while a decoder holds the interpreter.
-        faulthandler.dump_traceback_later(_patience_s, exit=True)
+        faulthandler.dump_traceback_later((1 + REARM_SHARE) * _patience_s, exit=True)
 
 
 class Worker:
@@ -112,7 +117,7 @@ class Worker:
 
 def serve() -> None:
     """The worker's main loop. It ends when the client goes away."""
-    global _patience_s
+    global _patience_s, _rearm_at_s
     gc.set_threshold(GC_THRESHOLD)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, replies = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
@@ -135,6 +140,7 @@ def serve() -> None:
             sys.excepthook(*sys.exc_info())
             reply = pickle.dumps((False, TaskFailure(f"the analysis failed: {describe(error)}")))
         faulthandler.cancel_dump_traceback_later()
+        _rearm_at_s = 0
         replies.write(reply)
         replies.flush()
         # A decoder leaves cycles that hold megabytes. What survives them is long-lived: scan it no more.

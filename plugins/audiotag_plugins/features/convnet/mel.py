@@ -4,6 +4,7 @@ Ours, musicnn and MTG's take it at 16 kHz through `compress`; Choi's at 12 kHz t
 YAMNet holds a mel bank of its own, and takes `yamnet_spectrum`.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -20,6 +21,7 @@ BANDS, BINS = 96, FRAME_SAMPLES // 2 + 1
 PATCH_FRAMES, CHOI_PATCH_FRAMES, YAMNET_PATCH_FRAMES = 187, 1360, 298
 YAMNET_FRAME_SAMPLES, YAMNET_HOP_SAMPLES = 400, 160
 COMPRESSION = 10_000
+LOG_10 = math.log(10)
 CHOI_FLOOR_DB = -80.0
 WINDOW = hann(FRAME_SAMPLES)
 YAMNET_WINDOW = np.pad(hann(YAMNET_FRAME_SAMPLES), (0, FRAME_SAMPLES - YAMNET_FRAME_SAMPLES))
@@ -43,7 +45,7 @@ def mel_power(audio: FloatArray, rate_hz: int = RATE_HZ) -> FloatArray:
 
 
 def compress(power: FloatArray) -> FloatArray:
-    return np.log10(1 + COMPRESSION * power)
+    return np.log(1 + COMPRESSION * power) / LOG_10  # without AVX-512, log10 takes three times as long
 
 
 def below_peak_db(power: FloatArray) -> FloatArray:
