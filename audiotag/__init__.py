@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from audiotag.tagging.run import tag as tag
     from audiotag.tagging.timeline import explain as explain
 
-__version__ = "0.5.0"
+__version__ = "0.5.1"
 
 _API = {
     "errors": ("AudiotagError", "FileError", "Skip", "UsageError"),

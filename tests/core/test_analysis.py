@@ -1,6 +1,7 @@
 import os
 import sqlite3
 import struct
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from mutagen.flac import FLAC
 
 from audiotag import registry
-from audiotag.analysis import executors, ordered
+from audiotag.analysis import executors, ordered, worker
 from audiotag.analysis.analyzer import Analysis, Analyzer
 from audiotag.analysis.cache import Cache, Entry, default_file
 from audiotag.analysis.listening import spread
@@ -247,6 +248,22 @@ def test_a_hang_costs_one_file(calls, song, monkeypatch):
         (good,) = analyzer.run([song("good.flac", Jazz=1)])
     assert "no progress" in hung.cause
     assert isinstance(good, Analysis)
+
+
+@given(st.lists(st.floats(0, 2), min_size=1))
+def test_the_watchdog_waits_its_patience_after_every_beat(gaps_s):
+    now_s, settings = 0, []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(worker, "_patience_s", 60)
+        patch.setattr(worker, "_rearm_at_s", 0)
+        patch.setattr(worker, "time", Mock(monotonic=lambda: now_s))
+        timer = Mock(dump_traceback_later=lambda wait_s, exit: settings.append((now_s, now_s + wait_s)))
+        patch.setattr(worker, "faulthandler", timer)
+        for gap_s in gaps_s:
+            now_s += gap_s
+            worker.heartbeat()
+            assert 59.999 < settings[-1][1] - now_s < 61
+    assert (np.diff([set_at_s for set_at_s, _ in settings]) > 0.5).all()
 
 
 def test_a_run_in_which_everything_fails_stops_early(calls, song):
